@@ -1,0 +1,20 @@
+"""A fast, exactly resumable experiment runner for neuroevolution."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evorun.policies.policy import Policy
+
+__version__ = "0.1.0"
+__all__ = ["load_policy"]
+
+
+def load_policy(run: str | PathLike[str], checkpoint: str | PathLike[str] = "best") -> "Policy":
+    """Load a run's policy, normalizer and action mapping included.
+
+    `checkpoint` is "best", "last" or the path of a checkpoint file.
+    """
+    from evorun.runs.evaluation import saved_policy  # imports torch, which `evorun --help` must not
+
+    return saved_policy(run, checkpoint)

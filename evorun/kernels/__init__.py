@@ -1,0 +1,1 @@
+"""Code that runs compiled, on SIMD lanes. Importing it does not import Numba."""

@@ -1,0 +1,54 @@
+"""What the episode kernel needs to know of an environment."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evorun.kernels.lanes import Lanes, Mask, Slots
+
+
+class Unsupported(Exception):
+    """The kernels would not reproduce this environment exactly. The message says why."""
+
+
+class Outcome(NamedTuple):
+    reward: Lanes
+    terminated: Mask
+    survival_bonus: Lanes  # the part of the reward that is paid for staying upright
+
+
+class Start(NamedTuple):
+    """One state variable at reset: uniform between the bounds, plus Gaussian noise."""
+
+    low: float
+    high: float
+    std: float = 0.0
+
+
+def _state_attribute(env: Any) -> NDArray[np.float64]:
+    return np.array(env.state, dtype=np.float64)
+
+
+class Task(NamedTuple):
+    """`observe(constants, state, observation)` fills slots; `step(constants, state, action)` moves on.
+
+    A discrete action arrives as its index in `action[0]`, a continuous one within its bounds.
+    """
+
+    constants: Any
+    observe: Callable[[Any, Slots[Lanes], Slots[Lanes]], None]
+    step: Callable[[Any, Slots[Lanes], Slots[Lanes]], Outcome]
+    start: tuple[Start, ...]
+    read_state: Callable[[Any], NDArray[np.float64]] = _state_attribute  # of the real, unwrapped environment
+    cost: int = 10  # of one step, in about the time of that many multiplications
+
+    def draw_starts(self, key: int, count: int) -> NDArray[np.float64]:
+        """Start states in Gymnasium's distribution; its own `reset` costs more than a compiled episode."""
+        generator = np.random.default_rng(key)
+        low, high, std = np.array(self.start).T
+        starts: NDArray[np.float64] = low + (high - low) * generator.random((count, len(low)))
+        if std.any():
+            starts += std * generator.standard_normal(starts.shape)
+        return starts

@@ -1,0 +1,1 @@
+"""From observations to actions. Workers use only the modules that do not import torch."""

@@ -1,0 +1,39 @@
+"""A policy as checkpoints hold it: tensors and plain data only."""
+
+from typing import Any
+
+import torch
+
+from evorun.policies import spaces
+from evorun.policies.architecture import Architecture
+from evorun.policies.normalizer import Normalizer
+from evorun.policies.policy import Policy, PolicySpec
+
+
+def describe_spec(spec: PolicySpec) -> dict[str, Any]:
+    return {
+        "observation_space": spaces.describe(spec.observation_space),
+        "action_space": spaces.describe(spec.action_space),
+        "architecture": spec.architecture._asdict(),
+        "normalize": spec.normalize,
+    }
+
+
+def pack_normalizer(normalizer: Normalizer) -> dict[str, Any]:
+    mean, variance = torch.from_numpy(normalizer.mean), torch.from_numpy(normalizer.variance)
+    return {"count": normalizer.count, "mean": mean, "variance": variance}
+
+
+def unpack_normalizer(saved: dict[str, Any]) -> Normalizer:
+    return Normalizer(saved["count"], saved["mean"].numpy(), saved["variance"].numpy())
+
+
+def unpack_policy(saved: dict[str, Any]) -> Policy:
+    described = saved["spec"]
+    spec = PolicySpec(
+        spaces.restore(described["observation_space"]),
+        spaces.restore(described["action_space"]),
+        Architecture(**described["architecture"]),
+        described["normalize"],
+    )
+    return Policy(spec, saved["parameters"].numpy(), unpack_normalizer(saved["normalizer"]))

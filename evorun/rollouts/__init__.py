@@ -1,0 +1,1 @@
+"""Members in, episodes out."""

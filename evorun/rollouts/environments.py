@@ -1,0 +1,50 @@
+"""Making Gymnasium environments, the same way in every process."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+import gymnasium as gym
+
+from evorun.support.errors import UsageError, install_hint
+
+DEFAULT_STEP_CAP = 10_000
+# Others may carry state across `reset`, as BipedalWalker does, and are made anew for each episode.
+_FORGET_ON_RESET = tuple(f"gymnasium.envs.{family}." for family in ("classic_control", "mujoco", "toy_text"))
+_EXTRAS = {"box2d": "Box2D", "mujoco": "MuJoCo"}
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    id: str
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    max_steps: int | None = None
+    reuse: bool | None = None
+    import_from: str | None = None
+
+    def make(self) -> gym.Env[Any, Any]:
+        if self.import_from and self.import_from not in sys.path:
+            sys.path.append(self.import_from)
+        return gym.make(self.id, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)
+
+    def probe(self) -> gym.Env[Any, Any]:
+        """As `make`, but for the first time: a failure is put as the user's input's fault."""
+        try:
+            return self.make()
+        except (gym.error.Error, ImportError, TypeError, ValueError, OSError) as error:
+            for extra, library in _EXTRAS.items():
+                if isinstance(error, gym.error.DependencyNotInstalled) and library in str(error):
+                    raise UsageError(f"{self.id} needs {library}. {install_hint(extra)}") from error
+            reason = " ".join(str(error).split())
+            raise UsageError(f"Cannot make env.id={self.id}: {reason}") from error
+
+    def is_reusable(self, env: gym.Env[Any, Any]) -> bool:
+        if self.reuse is not None:
+            return self.reuse
+        spec = env.spec
+        assert spec is not None
+        return str(spec.entry_point).startswith(_FORGET_ON_RESET) and not spec.additional_wrappers
+
+
+def step_limit(env: gym.Env[Any, Any]) -> int:
+    return (env.spec and env.spec.max_episode_steps) or DEFAULT_STEP_CAP

@@ -1,0 +1,80 @@
+"""Plays episodes in a real Gymnasium environment, in this process."""
+
+import random
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from evorun.policies.normalizer import Normalizer
+from evorun.policies.policy import Policy, PolicySpec
+from evorun.populations import Population
+from evorun.populations.noise import CHUNK_FLOATS
+from evorun.rollouts.environments import EnvSpec, step_limit
+from evorun.rollouts.interface import Episodes, Seeds
+
+
+class Player:
+    """What each worker runs. It is a back end by itself too, for too few episodes to start workers for."""
+
+    name = "gymnasium"
+
+    def __init__(self, env_spec: EnvSpec, policy_spec: PolicySpec) -> None:
+        self._env_spec, self._policy_spec = env_spec, policy_spec
+        self._env = env_spec.make()
+        self._reuse = env_spec.is_reusable(self._env)
+        self._step_limit = step_limit(self._env)
+
+    def start(self) -> None:
+        """The environment is made already."""
+
+    def memory_needed(self) -> int:
+        return 32 * self._policy_spec.architecture.size
+
+    def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
+        size = self._policy_spec.architecture.size
+        policy = Policy(self._policy_spec, np.zeros(size, np.float32), normalizer)
+        chunk, played = max(2, CHUNK_FLOATS // size), []
+        for start in range(0, len(population), chunk):
+            part = population.part(start, start + chunk)
+            for parameters, offsets in zip(part.rows(), seeds.offsets(part).tolist(), strict=True):
+                policy.load(parameters)
+                played += [self._episode(policy, seeds.first + offset) for offset in offsets]
+        return Episodes(*map(np.array, zip(*played, strict=True)))
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
+        # Many environments draw from the global generators instead of their own.
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        if not self._reuse:
+            self._env.close()
+            self._env = self._env_spec.make()
+        return self._env
+
+    def _episode(self, policy: Policy, seed: int) -> tuple[float, int, float, Any]:
+        env, shift, normalize = self._clean_env(seed), policy.normalizer.shift, policy.spec.normalize
+        observation, _ = env.reset(seed=seed)
+        policy.reset()
+        total, length, survival_bonus, seen = 0.0, 0, 0.0, []
+        ended = False
+        while not ended:
+            centred = policy.encode(observation) - shift
+            if normalize:
+                seen.append(centred)
+            observation, reward, terminated, truncated, info = env.step(policy.act_on_centred(centred))
+            total += np.asarray(reward).item() if isinstance(reward, np.ndarray) else float(reward)
+            survival_bonus += info.get("reward_survive", 0.0)
+            length += 1
+            ended = terminated or truncated or length >= self._step_limit
+        return total, length, survival_bonus, _sums(seen)
+
+
+def _sums(centred: list[Any]) -> Any:
+    if not centred:
+        return np.empty(0)
+    table = np.array(centred)
+    with np.errstate(invalid="ignore"):
+        return np.append(table.sum(axis=0, dtype=float), np.einsum("ij,ij->j", table, table, dtype=float))

@@ -1,0 +1,58 @@
+"""A worker process: pickled requests on stdin, pickled episodes or a traceback on stdout."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+import traceback
+from typing import Any, BinaryIO
+
+from evorun.rollouts.player import Player
+
+_GRACE_SECONDS = 0.5
+
+
+def _read_requests(pipe: BinaryIO, requests: queue.SimpleQueue[Any]) -> None:
+    """On a thread of its own, to notice in mid-episode that the parent has gone."""
+    try:
+        while True:
+            requests.put(pickle.load(pipe))
+    except (EOFError, pickle.UnpicklingError):
+        requests.put(None)
+        threading.Event().wait(_GRACE_SECONDS)  # an idle worker closes its environment meanwhile
+    except Exception:
+        traceback.print_exc()
+    os._exit(1)
+
+
+def main() -> None:
+    # What an environment prints goes to stderr, where it cannot corrupt the replies.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_read_requests, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()
+
+    player = None
+    while (request := requests.get()) is not None:
+        reply: Any = None
+        try:
+            if player is None:
+                player = Player(*request)
+            else:
+                reply = player.play(*request)
+        except Exception:
+            reply = traceback.format_exc()
+        try:
+            pickle.dump(reply, replies)
+            replies.flush()
+        except BrokenPipeError:
+            break
+    if player is not None:
+        player.close()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

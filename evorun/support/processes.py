@@ -1,0 +1,22 @@
+"""Starting evorun's own helper programs."""
+
+import os
+import subprocess
+import sys
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def start_module(module: str, **variables: str) -> subprocess.Popen[bytes]:
+    """Run a module in a fresh interpreter that imports as this one does, with pipes in and out.
+
+    It gets a session of its own, so that Ctrl-C reaches only the parent, which then ends it.
+    """
+    search_path = os.pathsep.join(filter(None, sys.path))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, **_ONE_THREAD, "PYTHONPATH": search_path, **variables},
+        start_new_session=True,
+    )
