@@ -1,0 +1,74 @@
+"""The contract that every strategy keeps."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
+
+from evorun.policies.layout import Layout
+from evorun.populations import Population
+
+Fitness = NDArray[np.float64]
+
+
+class Strategy(ABC):
+    """Evolves `model`'s trainable parameters in place: after `tell`, the model is the current answer.
+
+    `ask` changes nothing, so a generation can be abandoned and asked for again.
+    """
+
+    threads = 1  # that `tell` may use; their number changes no result
+
+    def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
+        self.model, self.population, self.sigma, self.seed = model, population, sigma, seed
+        self.layout = Layout(model)
+        self.generation = 0
+
+    @abstractmethod
+    def ask(self) -> Population:
+        """This generation's members."""
+
+    def tell(self, fitness: ArrayLike | Tensor) -> None:
+        """Learn from one score for each member of `ask()`, in order. Non-finite scores rank last."""
+        scores = fitness.detach().cpu() if isinstance(fitness, Tensor) else fitness
+        scores = np.asarray(scores, dtype=np.float64)
+        if scores.shape != (self.population,):
+            raise ValueError(f"expected {self.population} scores, one a member, but got shape {scores.shape}")
+        if not np.isfinite(scores).any():
+            raise ValueError("every score is NaN or infinite, so there is nothing to learn from")
+        self._learn(scores)
+        self.generation += 1
+
+    @abstractmethod
+    def _learn(self, fitness: Fitness) -> None: ...
+
+    def candidates(self, population: Population) -> Iterator[nn.Module]:
+        """One copy of the model, holding each member's parameters in turn."""
+        candidate = copy.deepcopy(self.model)
+        layout = Layout(candidate)
+        candidate.requires_grad_(False)
+        for index in range(len(population)):
+            layout.write(torch.from_numpy(population.part(index, index + 1).rows()[0]))
+            yield candidate
+
+    def solution(self) -> Tensor:
+        """The flat parameters to evaluate and export."""
+        return self.layout.read()
+
+    def state_dict(self) -> dict[str, Any]:
+        """All that shapes later generations. As in torch, it may share memory with the live state."""
+        return {"generation": self.generation, "sigma": self.sigma, "model": dict(self.model.state_dict())}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.generation, self.sigma = state["generation"], state["sigma"]
+        self.model.load_state_dict(state["model"])
+
+    @classmethod
+    def vectors_needed(cls, population: int) -> int:
+        """At most how many parameter vectors are in memory at once, to refuse a run that cannot fit."""
+        return 8

@@ -1,0 +1,76 @@
+"""The evolution strategy of Salimans et al. 2017: mirrored noise, centred ranks, any optimizer."""
+
+import contextlib
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from evorun.optim import Ranger
+from evorun.populations import GaussianNoise, MirroredPopulation, Noise, TableNoise
+from evorun.populations.noise import weighted_sum
+from evorun.strategies.base import Fitness, Strategy
+from evorun.strategies.shaping import centered_ranks
+from evorun.support.keys import derive_key
+from evorun.support.options import EvenCount, Positive, Whole, checked
+
+
+class ES(Strategy):
+    """`optimizer` is any torch optimizer over the model's parameters. It steps once a generation."""
+
+    @checked
+    def __init__(
+        self,
+        model: nn.Module,
+        optimizer: Optimizer,
+        population: EvenCount = 64,
+        sigma: Positive = 0.1,
+        noise: Literal["gaussian", "table"] = "gaussian",
+        seed: Whole = 0,
+    ) -> None:
+        super().__init__(model, population, sigma, seed)
+        optimized = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
+        if not optimized.issuperset(map(id, self.layout.parameters)):
+            raise ValueError("the optimizer must hold all of the model's trainable parameters")
+        self.optimizer, self._noise_kind = optimizer, noise
+
+    def ask(self) -> MirroredPopulation:
+        return MirroredPopulation(self.layout.read().numpy(), self.sigma, self._noise(), range(self.population))
+
+    def _noise(self) -> Noise:
+        key = derive_key(self.seed, "noise", self.generation)
+        if self._noise_kind == "table":
+            return TableNoise(key, derive_key(self.seed, "table"))
+        return GaussianNoise(key)
+
+    def _direction_weights(self, fitness: Fitness) -> Fitness:
+        """How much each direction zᵢ counts in the estimate of the fitness's gradient."""
+        utility = centered_ranks(fitness)
+        return (utility[0::2] - utility[1::2]) / (self.population * self.sigma)
+
+    def _learn(self, fitness: Fitness) -> None:
+        descent = -self._direction_weights(fitness).astype(np.float32)
+        gradient = torch.from_numpy(weighted_sum(self._noise(), descent, self.layout.size, self.threads))
+        for parameter, part in zip(self.layout.parameters, self.layout.split(gradient), strict=True):
+            parameter.grad = part.to(parameter)
+        self.optimizer.step()
+
+    def solution(self) -> Tensor:
+        """The centre, or its running mean when the optimizer keeps one."""
+        with contextlib.ExitStack() as stack:
+            if isinstance(self.optimizer, Ranger) and any(group["swa"] for group in self.optimizer.param_groups):
+                stack.enter_context(self.optimizer.averaged_parameters())
+            return self.layout.read()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "optimizer": self.optimizer.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.optimizer.load_state_dict(state["optimizer"])
+
+    @classmethod
+    def vectors_needed(cls, population: int) -> int:
+        return 32  # the model and the optimizer's state: live, in the best snapshot, and while being saved

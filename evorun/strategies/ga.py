@@ -1,0 +1,74 @@
+"""A genetic algorithm: elites, tournaments, MLP crossover and Gaussian mutation."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from evorun.populations import DensePopulation, GaussianNoise
+from evorun.strategies.base import Fitness, Strategy
+from evorun.strategies.crossover import mlp_crossover
+from evorun.strategies.shaping import worst_if_not_finite
+from evorun.support.keys import derive_key
+from evorun.support.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked
+
+
+class GA(Strategy):
+    """The first members are the model, and copies of it with noise of `initial_sigma`.
+
+    After `tell`, the model holds that generation's fittest member.
+    """
+
+    @checked
+    def __init__(
+        self,
+        model: nn.Module,
+        population: Plural = 64,
+        sigma: Positive = 0.1,
+        initial_sigma: NonNegative = 0.5,
+        elite_fraction: Fraction = 0.1,
+        tournament_size: Count = 3,
+        crossover_fraction: Fraction = 0.1,
+        mutation_fraction: Fraction = 0.2,
+        seed: Whole = 0,
+    ) -> None:
+        super().__init__(model, population, sigma, seed)
+        self._elites = min(max(1, round(elite_fraction * population)), population - 1)
+        self._tournament_size = tournament_size
+        self._crossover_fraction, self._mutation_fraction = crossover_fraction, mutation_fraction
+        self._members = self._gaussian("first members", population).mul_(initial_sigma)
+        self._members[0] = 0
+        self._members += self.layout.read()
+
+    def ask(self) -> DensePopulation:
+        return DensePopulation(self._members.numpy())
+
+    def _learn(self, fitness: Fitness) -> None:
+        generator = torch.Generator().manual_seed(derive_key(self.seed, "breeding", self.generation))
+        # Stable, so that an elite keeps its place until another member really beats it.
+        ranking = torch.from_numpy(np.argsort(-worst_if_not_finite(fitness), kind="stable"))
+        wanted = self.population - self._elites
+        entrants = torch.randint(self.population, (wanted + wanted % 2, self._tournament_size), generator=generator)
+        parents = self._members[ranking[entrants.amin(dim=1)]]
+        children = mlp_crossover(parents, self.model, self._crossover_fraction, generator)[:wanted]
+
+        mutated = torch.rand(children.shape, generator=generator) < self._mutation_fraction
+        children.addcmul_(mutated, self._gaussian("mutation", wanted), value=self.sigma)
+        self._members = torch.cat([self._members[ranking[: self._elites]], children])
+        self.layout.write(self._members[0])
+
+    def _gaussian(self, purpose: str, rows: int) -> Tensor:
+        noise = GaussianNoise(derive_key(self.seed, purpose, self.generation))
+        return torch.from_numpy(noise.directions(0, rows, self.layout.size))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "members": self._members}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._members = state["members"].clone()
+
+    @classmethod
+    def vectors_needed(cls, population: int) -> int:
+        return 7 * population  # members, parents, children, noise and the best snapshot
