@@ -1,0 +1,43 @@
+PYTHON ?= python3
+# Development is pinned to one torch; the package itself takes 2.11 and later.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+PEERS := .venv-peers
+
+.PHONY: setup run test lint smoke bench clean
+
+setup: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev,box2d,joblib,mujoco]"
+	touch $@
+
+run: setup
+	$(BIN)/evorun train $(ARGS)
+
+test: setup
+	$(BIN)/pytest -n auto $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+smoke: setup
+	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
+	$(BIN)/evorun train stop.generations=10 --out "$$folder/run" && \
+	$(BIN)/evorun resume "$$folder/run" stop.generations=30 && \
+	$(BIN)/evorun eval "$$folder/run" --episodes 20 --min-score 475
+
+$(PEERS)/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet "$(TORCH)" -r $<
+	touch $@
+
+bench: setup $(PEERS)/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv $(PEERS) build dist *.egg-info .*_cache .hypothesis

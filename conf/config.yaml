@@ -1,0 +1,40 @@
+defaults:
+  - _self_
+  - env: cartpole
+  - strategy: es
+  - optimizer: ranger
+  - policy: mlp
+
+seed: 0
+backend: auto
+workers: null
+init_from: null
+
+rollout:
+  episodes: 1
+  survival_weight: 1.0
+  precision: float32
+
+schedule:
+  lr: {shape: constant, generations: 300, final: 0.1}
+  sigma: {shape: constant, generations: 300, final: 0.1}
+
+eval:
+  every: 5
+  episodes: 16
+  score_episodes: 20
+
+stop:
+  generations: 200
+  steps: null
+  seconds: null
+  score: null
+
+checkpoint:
+  every_seconds: 30
+  keep: 3
+
+# For presets only. Each optimizer derives its learning rate from these, so one tuned number suits all.
+tuning:
+  step_size: 0.03  # Adam's learning rate
+  sgd_gain: 1.0  # about one over the size of the strategy's gradient

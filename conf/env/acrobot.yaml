@@ -1,0 +1,12 @@
+defaults: [gym, _self_]
+
+name: acrobot
+id: Acrobot-v1
+
+tuned:
+  any:
+    policy: {hidden: [16]}
+    strategy: {population: 256}
+    rollout: {episodes: 8}
+    eval: {episodes: 256}
+    stop: {generations: 300}

@@ -1,0 +1,11 @@
+defaults: [gym, _self_]
+
+name: cartpole
+id: CartPole-v1
+
+tuned:
+  any:
+    policy: {hidden: [16]}
+    strategy: {population: 256}
+    eval: {episodes: 256}
+    stop: {generations: 300, score: 500}

@@ -1,0 +1,8 @@
+# Any Gymnasium environment, and the base of the presets. A preset adds a `tuned` section with settings
+# for `any` strategy and for single strategies.
+name: gym
+id: null
+kwargs: {}
+max_steps: null
+reuse: null
+import_from: null

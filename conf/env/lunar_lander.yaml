@@ -1,0 +1,11 @@
+defaults: [gym, _self_]
+
+name: lunar_lander
+id: LunarLander-v3
+
+tuned:
+  any:
+    policy: {hidden: [16]}
+    strategy: {population: 64}
+    eval: {episodes: 32}
+    stop: {generations: 300, score: 260}

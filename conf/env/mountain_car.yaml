@@ -1,0 +1,14 @@
+defaults: [gym, _self_]
+
+name: mountain_car
+id: MountainCar-v0
+
+tuned:
+  any:
+    policy: {hidden: [16]}
+    strategy: {population: 256, sigma: 0.5}
+    rollout: {episodes: 8}
+    eval: {episodes: 256}
+    stop: {generations: 500}
+  es:
+    tuning: {step_size: 0.1}

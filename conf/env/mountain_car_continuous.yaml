@@ -1,0 +1,12 @@
+defaults: [gym, _self_]
+
+name: mountain_car_continuous
+id: MountainCarContinuous-v0
+
+tuned:
+  any:
+    policy: {hidden: [16]}
+    strategy: {population: 256, sigma: 0.3}
+    rollout: {episodes: 4}
+    eval: {episodes: 256}
+    stop: {generations: 200}

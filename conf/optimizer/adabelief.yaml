@@ -1,0 +1,4 @@
+defaults: [adam, _self_]
+
+name: adabelief
+adabelief: true

@@ -1,0 +1,5 @@
+defaults: [ranger, _self_]
+
+name: radam
+lr: ${evorun.product:${tuning.step_size},1.5}
+lookahead: false

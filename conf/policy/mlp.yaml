@@ -1,0 +1,5 @@
+name: mlp
+hidden: [32]
+activation: tanh
+layer_norm: false
+normalize: true

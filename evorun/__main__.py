@@ -1,0 +1,3 @@
+from evorun.cli.app import main
+
+main()

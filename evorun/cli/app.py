@@ -1,0 +1,145 @@
+"""The Typer commands."""
+
+import contextlib
+import gc
+import math
+import os
+import sys
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evorun import __version__
+from evorun.support import interrupts
+from evorun.support.errors import RunError, UsageError
+
+DEFAULT_EVAL_SEED = 1000
+
+app = typer.Typer(
+    help="Train policies by neuroevolution: fast, and exactly resumable. Start with: evorun train env=cartpole",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+class Backend(StrEnum):
+    gymnasium = "gymnasium"
+    compiled = "compiled"
+
+
+class Shown(StrEnum):
+    job = "job"
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"evorun {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@contextlib.contextmanager
+def _command() -> Iterator[None]:
+    """Turns failures into a message and an exit code."""
+    interrupts.listen()
+    from evorun.cli import console
+
+    console.show_log()
+    try:
+        yield
+    except (UsageError, RunError, OSError) as error:
+        console.error(str(error))
+        raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None
+    except interrupts.Interrupted as interruption:
+        raise typer.Exit(interruption.exit_code) from None
+
+
+@app.command()
+def train(
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(help="Settings, such as env=pendulum strategy=ga stop.seconds=30.", metavar="[OVERRIDE]..."),
+    ] = None,
+    multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over lists, such as seed=0,1,2.")] = False,
+    config: Annotated[Path | None, typer.Option(help="A YAML file of settings.", metavar="FILE")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder.  [default: a new one under runs/]", metavar="DIR")
+    ] = None,
+    cfg: Annotated[Shown | None, typer.Option(help="Print every setting instead of training.")] = None,
+) -> None:
+    """Train a policy."""
+    with _command():
+        from evorun.cli import commands
+
+        commands.train(overrides or [], multirun, config, out, only_show=cfg is not None)
+
+
+@app.command()
+def resume(
+    run: Annotated[Path, typer.Argument(help="The folder of a run or a sweep.", metavar="RUN_OR_SWEEP")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(help="Changes, such as stop.generations=500 workers=4.", metavar="[OVERRIDE]..."),
+    ] = None,
+) -> None:
+    """Go on exactly where a run or a sweep stopped."""
+    with _command():
+        from evorun.cli import commands
+
+        commands.resume(run, overrides or [])
+
+
+@app.command("eval")
+def evaluate(
+    run: Annotated[Path, typer.Argument(help="The run's folder.", metavar="RUN")],
+    episodes: Annotated[int, typer.Option(min=1, max=10**7, help="How many to play.", metavar="N")] = 100,
+    seed: Annotated[
+        int, typer.Option(min=0, help="Episode i starts from reset(seed=S+i).", metavar="S")
+    ] = DEFAULT_EVAL_SEED,
+    checkpoint: Annotated[str, typer.Option(help="Which one to play.", metavar="best|last|FILE")] = "best",
+    min_score: Annotated[float | None, typer.Option(help="Exit 1 if the mean is lower.", metavar="X")] = None,
+    backend: Annotated[Backend, typer.Option(help="Where to play.")] = Backend.gymnasium,
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+) -> None:
+    """Play a run's policy in the real environment."""
+    with _command():
+        if min_score is not None and math.isnan(min_score):
+            raise UsageError("--min-score must be a number.")
+        from evorun.cli import commands
+
+        commands.evaluate(run, checkpoint, episodes, seed, backend, min_score, as_json=json)
+
+
+@app.command("list")
+def list_runs(
+    folder: Annotated[Path | None, typer.Argument(help="Where to look.  [default: runs]", metavar="[DIR]")] = None,
+) -> None:
+    """Show the runs in a folder."""
+    with _command():
+        from evorun.cli import tables
+
+        tables.show_runs(folder)
+
+
+def main() -> None:
+    # Kernels bring their own threads; the idle ones of a BLAS would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing torch makes a million lasting objects. Searching them for cycles, as they come and again
+    # at exit, would add a third to a short run.
+    gc.set_threshold(200_000)
+    try:
+        app(args=sys.argv[1:], prog_name="evorun")
+    finally:
+        gc.freeze()

@@ -1,0 +1,1 @@
+"""The configuration: composing it with Hydra, checking it, and building objects from it."""

@@ -1,0 +1,92 @@
+"""Turning plain data into a `Config`, or into one line that says what is wrong with it."""
+
+import difflib
+import inspect
+import pkgutil
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError, create_model
+
+from evorun.config.schema import Component, Config, Section
+from evorun.support.errors import UsageError, suggestion
+
+Model = TypeVar("Model", bound=BaseModel)
+_SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed"}
+
+
+def leaves(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Dotted keys and their values."""
+    for key, value in data.items():
+        if isinstance(value, Mapping) and value:
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def unknown_key(key: str, valid: list[str]) -> UsageError:
+    """Offers a key with the same last word first: `population` most likely means `strategy.population`."""
+    same_ending = [other for other in valid if other.rpartition(".")[2] == key.rpartition(".")[2]]
+    nearest = difflib.get_close_matches(key, same_ending or valid, n=1, cutoff=0)[0]
+    return UsageError(f"There is no setting {key}. Did you mean {nearest}?")
+
+
+def check_config(data: dict[str, Any]) -> Config:
+    if isinstance(data.get("env"), dict) and data["env"].get("id") is None:
+        raise UsageError("env=gym needs env.id, such as env.id=LunarLander-v3 or env.id=my_module:MyEnv-v0.")
+    return _validated(Config, data, "")
+
+
+def component_class(section: str, component: Component) -> type:
+    try:
+        found: type = pkgutil.resolve_name(component.target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UsageError(f"Cannot import {section}._target_={component.target}: {error}") from error
+    return found
+
+
+def check_options(section: str, component: Component) -> Component:
+    """The component with every option of its class filled in and converted. This imports the class."""
+    fields: dict[str, Any] = {
+        name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
+        for name, p in inspect.signature(component_class(section, component), eval_str=True).parameters.items()
+        if name not in _SUPPLIED_BY_THE_RUN
+    }
+    options = _validated(create_model(section, __base__=Section, **fields), component.options, f"{section}.")
+    return Component(name=component.name, _target_=component.target, **options.model_dump(mode="json"))
+
+
+def takes_optimizer(strategy: Component) -> bool:
+    return "optimizer" in inspect.signature(component_class("strategy", strategy)).parameters
+
+
+def _validated(model: type[Model], data: dict[str, Any], prefix: str) -> Model:
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        errors = failure.errors()
+    error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+    key, value = prefix + ".".join(map(str, error["loc"])), error["input"]
+    match error["type"]:
+        case "extra_forbidden":
+            wrong = next(leaves({key: value}))[0]
+            raise unknown_key(wrong, list(_keys(model, data, prefix)))
+        case "missing":
+            raise UsageError(f"{key} is missing. Give it a value.")
+        case "literal_error":
+            choices = re.findall(r"'([^']+)'", error["ctx"]["expected"])
+            raise UsageError(f"{key} cannot be {value!r}. {suggestion(str(value), choices)}")
+        case "model_type":
+            raise UsageError(f"{key} is a section, so it cannot be {value!r}. Set {key}.NAME=VALUE.")
+    wanted = re.sub(r"^(Input|Value error,|Tuple|List) ", "", error["msg"]).replace("valid tuple", "list")
+    raise UsageError(f"{key} cannot be {value!r}: it {wanted}.")
+
+
+def _keys(model: type[BaseModel], data: dict[str, Any], prefix: str) -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        yield prefix + name
+        if name in ("strategy", "optimizer"):
+            yield from (key for key, _ in leaves(data.get(name) or {"lr": None}, f"{name}."))
+        elif isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            yield from _keys(field.annotation, {}, f"{prefix}{name}.")

@@ -1,0 +1,46 @@
+"""Which settings may change when a run goes on."""
+
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from evorun.config.checks import leaves
+from evorun.config.compose import GROUPS, with_settings
+from evorun.config.files import read_mapping
+from evorun.config.overrides import Setting
+from evorun.config.schema import LIMITS, Config
+from evorun.support.errors import UsageError
+
+# None of these changes what training does, so the saved configuration still repeats the run.
+CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.every", "eval.score_episodes", "env.import_from")
+
+
+def saved_config(file: Path, overrides: list[Setting]) -> Config:
+    """A run's own configuration file with overrides. New limits replace all of the old ones."""
+    saved = read_mapping(file)
+    tree = OmegaConf.create(saved)
+    for key, value in overrides:
+        if key in GROUPS and value != (saved.get(key) or {}).get("name"):
+            raise _refusal(key)
+    values = [setting for setting in overrides if setting.key not in GROUPS]
+    if any(key == f"stop.{limit}" for key, _ in values for limit in LIMITS):
+        tree.stop = dict.fromkeys(saved.get("stop") or {})
+    if tree.get("optimizer") is None and (key := next((k for k, _ in values if k.startswith("optimizer.")), "")):
+        raise _refusal(key)
+    return with_settings(tree, values)
+
+
+def refuse_changes(before: dict[str, Any], after: Config) -> None:
+    old, new = dict(leaves(before)), dict(leaves(after.plain()))
+    for key in {**new, **old}:
+        if old.get(key) != new.get(key) and not key.startswith(CHANGEABLE):
+            raise _refusal(key)
+
+
+def _refusal(key: str) -> UsageError:
+    allowed = ", ".join(name + "*" * name.endswith(".") for name in CHANGEABLE)
+    return UsageError(
+        f"{key} cannot change in a resumed run; only these can: {allowed}. "
+        "To go on with other settings, start a new run with init_from=RUN."
+    )

@@ -1,0 +1,97 @@
+"""The types and ranges of a resolved configuration. The defaults are in the YAML files."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from evorun.policies.architecture import Activation
+from evorun.support.options import Count, Flag, Fraction, NonNegative, Number, Positive, Whole
+
+LIMITS = ("generations", "steps", "seconds")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, serialize_by_alias=True)
+
+
+class Env(Section):
+    name: str
+    id: str
+    kwargs: dict[str, Any]
+    max_steps: Count | None
+    reuse: Flag | None
+    import_from: str | None
+
+
+class Component(Section):
+    """A class and its options, which are checked against that class's own signature."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+    target: str = Field(alias="_target_")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Policy(Section):
+    name: str
+    hidden: list[Count]
+    activation: Activation
+    layer_norm: Flag
+    normalize: Flag
+
+
+class Rollout(Section):
+    episodes: Count
+    survival_weight: Fraction
+    precision: Literal["float32", "float64"]
+
+
+class Schedule(Section):
+    shape: Literal["constant", "linear", "cosine", "exponential"]
+    generations: Count
+    final: Positive
+
+
+class Schedules(Section):
+    lr: Schedule
+    sigma: Schedule
+
+
+class Eval(Section):
+    every: Count
+    episodes: Count
+    score_episodes: Count
+
+
+class Stop(Section):
+    generations: Count | None
+    steps: Count | None
+    seconds: Positive | None
+    score: Number | None
+
+
+class Checkpoint(Section):
+    every_seconds: NonNegative
+    keep: Annotated[Count, Field(ge=2)]  # so that there is one to fall back on
+
+
+class Config(Section):
+    env: Env
+    strategy: Component
+    optimizer: Component | None
+    policy: Policy
+    rollout: Rollout
+    schedule: Schedules
+    eval: Eval
+    stop: Stop
+    checkpoint: Checkpoint
+    seed: Whole
+    backend: Literal["auto", "compiled", "gymnasium"]
+    workers: Annotated[Count, Field(le=1024)] | None
+    init_from: str | None
+
+    def plain(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")

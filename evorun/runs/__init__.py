@@ -1,0 +1,1 @@
+"""Runs: the one loop, its folder and its checkpoints."""

@@ -1,0 +1,158 @@
+"""The one training loop: step, validate, log, save."""
+
+import contextlib
+import math
+import platform
+import time
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import torch
+
+from evorun import __version__
+from evorun.config.schema import Config
+from evorun.learners.interface import Learner
+from evorun.runs import checkpoints
+from evorun.runs.folder import MetricsLog, RunFolder
+from evorun.runs.progress import Progress, Reporter
+from evorun.support import interrupts
+from evorun.support.errors import RunError
+
+_LIBRARIES = ("torch", "numpy", "numba", "gymnasium", "mujoco", "hydra-core")
+
+
+class Loop:
+    """The caller holds the folder's lock, and closes the learner."""
+
+    def __init__(
+        self, folder: RunFolder, config: Config, learner: Learner, saved: checkpoints.Checkpoint | None
+    ) -> None:
+        self._folder, self._config, self._learner = folder, config, learner
+        self._progress, self._best = Progress(), None
+        if saved:
+            self._progress, self._best = Progress(**saved["progress"]), saved["best"]
+            learner.load_state_dict(_snapshot(saved["learner"]))
+        self._versions = _versions()
+
+    def run(self, reporter: Reporter, details: str) -> None:
+        progress = self._progress
+        outcome: dict[str, Any] = {"status": "failed"}
+        with interrupts.deferred():
+            reporter.started(self._folder.path, self._config, details, progress)
+            try:
+                self._metrics = MetricsLog(self._folder.metrics_file, progress.generation - bool(progress.open_row))
+                with contextlib.closing(self._metrics):
+                    self._train(reporter)
+                with interrupts.allowed():
+                    score = self._learner.score(self._best["learner"]) if self._best else None
+                outcome = {"status": "finished", "score": score, "stopped_by": self._limit_reached()}
+                self._folder.write_summary(self._summary(**outcome))
+            except interrupts.Interrupted:
+                outcome = {"status": "interrupted"}
+                raise
+            except Exception as error:
+                outcome = {"status": "failed", "error": str(error)}
+                if isinstance(error, OSError):
+                    raise RunError(f"Cannot write the run's files: {error}. Its checkpoints are whole.") from error
+                raise
+            finally:
+                if outcome["status"] != "finished":
+                    with contextlib.suppress(OSError):  # a full disk must not hide the first error
+                        self._folder.write_summary(self._summary(**outcome))
+                reporter.ended(self._summary(**outcome))
+
+    def _limit_reached(self) -> str | None:
+        return self._progress.limit_reached(self._config.stop)
+
+    def _train(self, reporter: Reporter) -> None:
+        self._save()
+        with interrupts.allowed():
+            self._learner.start()
+        self._clock_zero = time.perf_counter() - self._progress.seconds
+        try:
+            while not self._limit_reached():
+                reporter.advanced(self._generation())
+                if time.perf_counter() - self._saved_at >= self._config.checkpoint.every_seconds:
+                    self._save()
+        except (interrupts.Interrupted, RunError):  # after any other, the state may be half updated
+            self._save()
+            interrupts.check()  # a scheduler's signal may have reached a worker first
+            raise
+        self._save()
+
+    def _generation(self) -> dict[str, Any]:
+        progress = self._progress
+        if not progress.open_row:
+            step = self._learner.step()
+            progress.generation += 1
+            progress.env_steps += step.env_steps
+            progress.open_row = step.metrics
+        # By the generation's number alone, so that where a run stops has no effect on `best`.
+        due = progress.generation == 1 or progress.generation % self._config.eval.every == 0
+        validated = {"eval_return": self._learner.validate()} if due else {}
+
+        progress.seconds = time.perf_counter() - self._clock_zero
+        counters = {
+            "generation": progress.generation,
+            "env_steps": progress.env_steps,
+            "seconds": progress.seconds,
+        }
+        row = {**counters, **progress.open_row, **validated}
+        self._metrics.append(row)
+        progress.open_row = None
+        if validated:
+            self._keep_if_best(validated["eval_return"])
+        return row
+
+    def _keep_if_best(self, result: float) -> None:
+        progress = self._progress
+        # A tie goes to the later policy, which has trained for longer.
+        if math.isfinite(result) and (progress.best_return is None or result >= progress.best_return):
+            progress.best_return, progress.best_generation = result, progress.generation
+            self._best = {"progress": asdict(progress), "learner": _snapshot(self._learner.state_dict())}
+
+    def _save(self) -> None:
+        self._metrics.sync()  # a checkpoint must never be ahead of its rows
+        checkpoint = {
+            "config": self._config.plain(),
+            "backend": self._learner.backend,
+            "progress": asdict(self._progress),
+            "learner": self._learner.state_dict(),
+            "best": self._best,
+        }
+        checkpoints.save(self._folder.checkpoints, checkpoint, self._config.checkpoint.keep)
+        self._folder.write_summary(self._summary("running"))
+        self._saved_at = time.perf_counter()
+
+    def _summary(self, status: str, score: float | None = None, **details: Any) -> dict[str, Any]:
+        progress = self._progress
+        return {
+            "status": status,
+            "generations": progress.generation,
+            "env_steps": progress.env_steps,
+            "seconds": progress.seconds,
+            "backend": self._learner.backend,
+            "score": score,
+            "best_eval_return": progress.best_return,
+            "best_generation": progress.best_generation,
+            **details,
+            "versions": self._versions,
+        }
+
+
+def _snapshot(state: Any) -> Any:
+    """As `copy.deepcopy`, which on small tensors would take longer than a compiled generation."""
+    if isinstance(state, dict):
+        return {key: _snapshot(value) for key, value in state.items()}
+    if isinstance(state, list):
+        return [_snapshot(value) for value in state]
+    return state.clone() if isinstance(state, torch.Tensor) else state
+
+
+def _versions() -> dict[str, str]:
+    versions = {"evorun": __version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        with contextlib.suppress(ModuleNotFoundError):
+            versions[library] = version(library)
+    return versions

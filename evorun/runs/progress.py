@@ -1,0 +1,41 @@
+"""How far a run has come, and who is told."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from evorun.config.schema import Config, Stop
+
+
+@dataclass
+class Progress:
+    generation: int = 0
+    env_steps: int = 0
+    seconds: float = 0.0
+    best_return: float | None = None
+    best_generation: int | None = None
+    # A generation that is trained but not logged: a run interrupted in validation finishes it first.
+    open_row: dict[str, Any] | None = None
+
+    def _shares(self, stop: Stop) -> dict[str, float]:
+        used = {"generations": self.generation, "steps": self.env_steps, "seconds": self.seconds}
+        return {name: amount / limit for name, amount in used.items() if (limit := getattr(stop, name))}
+
+    def share_done(self, stop: Stop) -> float | None:
+        """Of the nearest limit, or None when only a score or a signal will end the run."""
+        return max(self._shares(stop).values(), default=None)
+
+    def limit_reached(self, stop: Stop) -> str | None:
+        if self.open_row:
+            return None
+        if stop.score is not None and self.best_return is not None and self.best_return >= stop.score:
+            return "score"
+        return next((name for name, share in self._shares(stop).items() if share >= 1), None)
+
+
+class Reporter(Protocol):
+    def started(self, folder: Path, config: Config, details: str, progress: Progress) -> None: ...
+
+    def advanced(self, row: dict[str, Any]) -> None: ...
+
+    def ended(self, summary: dict[str, Any]) -> None: ...

@@ -1,0 +1,99 @@
+"""Starting a run, and going on with one."""
+
+import contextlib
+import logging
+import os
+from pathlib import Path
+
+from evorun.config.build import build_learner
+from evorun.config.files import to_yaml
+from evorun.config.overrides import Setting
+from evorun.config.resuming import refuse_changes, saved_config
+from evorun.config.schema import Config
+from evorun.learners.interface import Learner
+from evorun.runs import checkpoints
+from evorun.runs.evaluation import saved_policy
+from evorun.runs.folder import RunFolder, locked, new_folder, refuse_occupied
+from evorun.runs.loop import Loop
+from evorun.runs.progress import Progress, Reporter
+from evorun.support.errors import UsageError
+from evorun.support.threads import usable_cores
+
+_log = logging.getLogger(__name__)
+
+
+def label(config: Config) -> str:
+    task = config.env.id.rpartition(":")[2] if config.env.name == "gym" else config.env.name
+    return f"{task}-{config.strategy.name}"
+
+
+def was_requeued() -> bool:
+    return os.environ.get("SLURM_RESTART_COUNT", "0") != "0"
+
+
+def fresh_learner(config: Config, workers: int) -> Learner:
+    return build_learner(config, workers, saved_policy(config.init_from) if config.init_from else None)
+
+
+def train(config: Config, out: Path | None, reporter: Reporter) -> None:
+    if out and was_requeued() and RunFolder(out).is_run():
+        refuse_changes(saved_config(RunFolder(out).config_file, []).plain(), config)
+        resume(out, [], reporter)
+        return
+    if out:
+        refuse_occupied(out)
+    workers = config.workers or usable_cores()
+    with contextlib.closing(fresh_learner(config, workers)) as learner:
+        folder = RunFolder(new_folder(out, label(config)))
+        with locked(folder.path):
+            folder.claim(to_yaml(config))
+            Loop(folder, config, learner, None).run(reporter, _details(learner, workers))
+
+
+def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
+    config = saved_config(folder.config_file, overrides)
+    if overrides:
+        refuse_changes(saved_config(folder.config_file, []).plain(), config)
+    return config
+
+
+def resume(path: Path, overrides: list[Setting], reporter: Reporter, cores: int | None = None) -> None:
+    """Go on from the last checkpoint, or from the start if there is none yet."""
+    folder = RunFolder.existing(path)
+    config = resumed_config(folder, overrides)
+    workers = config.workers or cores or usable_cores()
+    with locked(path):
+        saved = checkpoints.latest(folder.checkpoints)
+        if saved:
+            refuse_changes(saved["config"], config)  # config.yaml may have been edited
+            if _is_complete(folder, config, saved, overrides):
+                return
+            learner = build_learner(config.model_copy(update={"backend": saved["backend"]}), workers)
+        elif folder.read_summary().get("generations"):
+            raise UsageError(f"The checkpoints of {path} are gone. Its config.yaml can repeat the run.")
+        else:
+            learner = fresh_learner(config, workers)
+        with contextlib.closing(learner):
+            loop = Loop(folder, config, learner, saved)
+            folder.checkpoints.mkdir(exist_ok=True)
+            folder.write_config(to_yaml(config))
+            loop.run(reporter, _details(learner, workers))
+
+
+def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoint, overrides: list[Setting]) -> bool:
+    progress = Progress(**saved["progress"])
+    limit = progress.limit_reached(config.stop)
+    if limit is None or folder.read_summary()["status"] != "finished":
+        return False
+    before = saved["config"]
+    if config.eval.score_episodes != before["eval"]["score_episodes"]:
+        return False
+    reached = f"{folder.path} has already reached stop.{limit}={getattr(config.stop, limit):g}"
+    if config.stop.model_dump() != before["stop"] and any(key.startswith("stop.") for key, _ in overrides):
+        raise UsageError(f"{reached}. To go on, give a higher stop.generations, stop.steps or stop.seconds.")
+    _log.info("%s. To go on, give a higher limit, such as stop.generations=%d.", reached, 2 * progress.generation)
+    return True
+
+
+def _details(learner: Learner, workers: int) -> str:
+    return f"{learner.description}, {learner.backend} back end, {workers} worker{'s' * (workers != 1)}"
