@@ -39,7 +39,7 @@ def simultaneous_jobs(for_hydra: list[Override], cores: int) -> int:
     except HydraException as error:
         raise UsageError(str(error).splitlines()[0]) from error
     launcher = tree.hydra.launcher
-    if launcher.get("backend", "loky") != "loky" or launcher.get("require") or launcher.get("prefer") == "threads":
+    if launcher.get("backend") not in (None, "loky") or launcher.get("require") or launcher.get("prefer") == "threads":
         raise UsageError("Jobs need processes of their own: keep hydra.launcher.backend at loky.")
     jobs: int = launcher.get("n_jobs", 1)
     if jobs == 0:

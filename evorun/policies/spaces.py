@@ -33,7 +33,7 @@ def describe(space: Space[Any]) -> dict[str, Any]:
             nvec, start = space.nvec.tolist(), space.start.tolist()
             return {"kind": "MultiDiscrete", "nvec": nvec, "start": start, "dtype": str(space.dtype)}
         case spaces.MultiBinary():
-            return {"kind": "MultiBinary", "n": list(space.shape)}
+            return {"kind": "MultiBinary", "n": space.n}
         case spaces.Tuple():
             return {"kind": "Tuple", "parts": [describe(part) for part in space.spaces]}
         case spaces.Dict():
@@ -63,7 +63,7 @@ def restore(description: dict[str, Any]) -> Space[Any]:
 def observation_encoder(space: Space[Any]) -> Callable[[Any], Vector]:
     """Flattens an observation to float32, with discrete parts one-hot."""
     if isinstance(space, spaces.Box):
-        return lambda observation: np.asarray(observation, np.float32).reshape(-1)
+        return lambda observation: np.asarray(observation, np.float32).ravel()
     return lambda observation: np.asarray(spaces.flatten(space, observation), np.float32)
 
 
@@ -117,8 +117,13 @@ def _box_decoder(space: spaces.Box) -> Callable[[Vector], NDArray[Any]]:
     reach = np.where(bounded, (high - low) / 2, 1).astype(working)
     low, high = low.astype(working), high.astype(working)
 
+    def clip(action: Vector) -> NDArray[Any]:
+        return np.fmin(np.fmax(action, low), high)
+
     def decode(outputs: Vector) -> NDArray[Any]:
-        action = np.fmin(np.fmax(centre + reach * outputs, low), high)
+        action = clip(centre + reach * outputs)
         return np.asarray(action if is_float else np.rint(action), space.dtype).reshape(space.shape)
 
-    return decode
+    # Most tasks need only the clipping, and each NumPy call is a percent of a MuJoCo step.
+    is_unit_vector = space.dtype == np.float32 and len(space.shape) == 1 and not centre.any() and (reach == 1).all()
+    return clip if is_unit_vector else decode

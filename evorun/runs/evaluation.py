@@ -1,5 +1,6 @@
 """Loading a run's policy, and playing it."""
 
+import contextlib
 from os import PathLike
 from pathlib import Path
 
@@ -51,7 +52,6 @@ def evaluate(run: Path, which: str, episodes: int, seed: int, backend: str) -> E
             rollouts = compiled_rollouts(config, env, policy.spec, workers, real_starts=True)
         else:
             rollouts = GymnasiumRollouts(environment, policy.spec, workers)
-        try:
-            return rollouts.play(DensePopulation(policy.parameters[None]), Seeds(seed, episodes), policy.normalizer)
-        finally:
-            rollouts.close()
+        with contextlib.closing(rollouts):
+            played = rollouts.play(DensePopulation(policy.parameters[None]), Seeds(seed, episodes), policy.normalizer)
+    return played

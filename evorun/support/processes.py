@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -12,7 +13,7 @@ def start_module(module: str, **variables: str) -> subprocess.Popen[bytes]:
 
     It gets a session of its own, so that Ctrl-C reaches only the parent, which then ends it.
     """
-    search_path = os.pathsep.join(filter(None, sys.path))
+    search_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
     return subprocess.Popen(
         [sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,

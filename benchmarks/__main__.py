@@ -1,0 +1,19 @@
+import argparse
+import importlib
+import platform
+
+from evorun.support.threads import usable_cores
+
+NAMES = ("classic_speed", "startup", "gymnasium_speed", "adam_delta", "memory", "classic_learning")
+
+parser = argparse.ArgumentParser(description="Each benchmark prints a Markdown table.")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NAMES)}")
+names = parser.parse_args().names or NAMES
+if unknown := set(names) - set(NAMES):
+    parser.error(f"no benchmark {unknown.pop()}; choose from {', '.join(NAMES)}")
+
+print(f"{usable_cores()} cores, {platform.machine()}, Python {platform.python_version()}")
+for name in names:
+    module = importlib.import_module(f"benchmarks.{name}")
+    print(f"\n## {name}\n\n{module.__doc__}\n", flush=True)
+    module.main()

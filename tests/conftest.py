@@ -1,0 +1,29 @@
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+HERE = Path(__file__).parent
+os.environ["EVORUN_CACHE"] = str(HERE.parent / ".pytest_cache" / "kernels")
+
+settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Also gives pytest its signal handlers back after a command that ran in this process."""
+    monkeypatch.chdir(tmp_path)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture
+def own_envs(tmp_path):
+    """Puts the module `toy_envs` in the current folder, as a user would have theirs."""
+    shutil.copy(HERE / "data" / "toy_envs.py", tmp_path)

@@ -1,0 +1,91 @@
+"""Running the command line, in this process or in another, and reading what it leaves."""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import torch
+from typer.testing import CliRunner
+
+from evorun.cli.app import app
+from evorun.runs import checkpoints
+
+ROOT = Path(__file__).parents[1]
+SMALL = "env=pendulum strategy.population=32 rollout.episodes=2 eval.episodes=4 eval.every=2 eval.score_episodes=1"
+TOY = "env=gym policy.hidden=[] strategy.population=8 eval.episodes=2 eval.score_episodes=2"
+
+
+def evorun(line, *more, code=0):
+    """`line` is split at spaces; arguments that contain some go in `more`."""
+    result = CliRunner().invoke(app, [*line.split(), *map(str, more)], catch_exceptions=False)
+    assert result.exit_code == code, result.stderr
+    return result
+
+
+def refused(line, *more):
+    """The one line with which bad input is refused, before any folder is made."""
+    before = set(Path().iterdir())
+    message = evorun(line, *more, code=2).stderr.strip().split("Error: ")[1]
+    assert "\n" not in message
+    assert {path for path in Path().iterdir() if path.name != "__pycache__"} <= before
+    return message
+
+
+def launch(line, **options):
+    command = [sys.executable, "-P", "-m", "evorun", *line.split()]
+    return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def finish(process, code=0):
+    _, errors = process.communicate(timeout=180)
+    assert process.returncode == code, errors
+    return errors
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def wait_for_rows(run, count):
+    file = Path(run, "metrics.jsonl")
+    wait_until(lambda: file.exists() and file.read_bytes().count(b"\n") >= count)
+
+
+def all_gone(processes):
+    def gone(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(gone, processes))
+
+
+def rows(run):
+    return [json.loads(line) for line in Path(run, "metrics.jsonl").read_text().splitlines()]
+
+
+def summary(run):
+    return json.loads(Path(run, "summary.json").read_text())
+
+
+def bits(value):
+    """A form in which equal means bit-equal, without the clock."""
+    if isinstance(value, dict):
+        return {key: bits(item) for key, item in value.items() if key != "seconds"}
+    if isinstance(value, list | tuple):
+        return [bits(item) for item in value]
+    return (value.dtype, value.shape, value.numpy().tobytes()) if isinstance(value, torch.Tensor) else value
+
+
+def outcome(run):
+    """Everything about a run that must not depend on workers or interruptions."""
+    folder = Path(run, "checkpoints")
+    last, best = checkpoints.latest(folder), checkpoints.read(folder / "best.pt")
+    return bits([rows(run), summary(run), last["learner"], last["progress"], best["learner"], best["progress"]])

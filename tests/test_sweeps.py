@@ -1,0 +1,80 @@
+import json
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import yaml
+from helpers import SMALL, TOY, all_gone, evorun, finish, launch, outcome, refused, summary, wait_for_rows, wait_until
+
+from evorun.runs.folder import new_folder
+from evorun.support.threads import usable_cores
+
+JOBLIB = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
+
+
+@pytest.mark.parametrize("launcher", ["", JOBLIB])
+def test_jobs_equal_single_runs(launcher):
+    Path("my.yaml").write_text("stop: {generations: 3}")
+    grid = "seed=0,1 optimizer=ranger,adam_delta +env.kwargs.g=9"
+    errors = finish(launch(f"train -m {SMALL} {grid} {launcher} --config my.yaml --out é(1)"))
+    assert yaml.safe_load(Path("é(1)/multirun.yaml").read_text())["hydra"]["mode"] == "MULTIRUN"
+    assert json.loads(Path("é(1)/sweep.json").read_text())["jobs"][3] == "seed=1 optimizer=adam_delta"
+    assert f", {max(1, usable_cores() // 2) if launcher else usable_cores()} worker" in errors
+    assert [summary(f"é(1)/{job}")["status"] for job in range(4)] == ["finished"] * 4
+    evorun(f"train {SMALL} seed=1 optimizer=adam_delta +env.kwargs.g=9 stop.generations=3 --out single")
+    assert outcome("é(1)/3") == outcome("single")
+    assert sorted(path.name for path in Path().iterdir()) == ["my.yaml", "single", "é(1)"]
+
+
+@pytest.mark.usefixtures("own_envs")
+def test_a_failed_job_is_shown_at_once_and_the_others_go_on():
+    line = f"train -m {TOY} env.id=toy_envs:Toy-v0 env.kwargs.quirk=all_nan,flat stop.generations=2 --out sweep"
+    errors = evorun(line, code=1).stderr
+    assert errors.index("job 0 (env.kwargs.quirk=all_nan) failed: Every") < errors.index("job 1")
+    assert [summary(f"sweep/{job}")["status"] for job in range(2)] == ["failed", "finished"]
+    evorun("resume sweep", code=1)
+
+
+@pytest.mark.parametrize(
+    ("launcher", "number", "code"),
+    [("", signal.SIGINT, 130), (JOBLIB, signal.SIGTERM, 143), (JOBLIB, signal.SIGKILL, -9)],
+)
+def test_resume_finishes_interrupted_and_unstarted_jobs(launcher, number, code):
+    process = launch(f"train -m {SMALL} seed=range(3) stop.generations=1e9 {launcher} --out sweep")
+    started = range(2 if launcher else 1)
+    for job in started:
+        wait_for_rows(f"sweep/{job}", 3)
+    children = process.children(recursive=True)
+    process.send_signal(number)
+    finish(process, code)
+    wait_until(lambda: all_gone(children))
+    assert {summary(f"sweep/{job}")["status"] for job in started} == {"interrupted"}
+    assert "pending" in evorun("list sweep").stdout.splitlines()[-1]
+
+    limit = max(summary(f"sweep/{job}")["generations"] for job in started) + 5
+    evorun(f"resume sweep stop.generations={limit}")
+    for job in (0, 2):
+        evorun(f"train {SMALL} seed={job} stop.generations={limit} --out single{job}")
+        assert outcome(f"sweep/{job}") == outcome(f"single{job}")
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("strategy.population=8,9", "strategy.population"),
+        ("seed=0,1 sead=2", "seed?"),
+        ("seed=range(0)", "jobs"),
+        ("strategy.sigma=interval(0,1)", "strategy.sigma"),
+        ("seed=0,1 env=gym env.id=Nothing-v0", "Nothing"),
+        ("seed=0,1 hydra/launcher=nothing", "nothing"),
+        ("seed=0,1 hydra.sweep.dir=x", "--out"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_any_job(line, word):
+    assert word in refused(f"train -m {line}")
+
+
+def test_simultaneous_launches_never_share_a_folder():
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(lambda _: new_folder(None, "same"), range(40)))) == 40
