@@ -4,7 +4,19 @@ import platform
 
 from evorun.support.threads import usable_cores
 
-NAMES = ("classic_speed", "startup", "gymnasium_speed", "adam_delta", "memory", "classic_learning")
+NAMES = (
+    "classic_speed",
+    "startup",
+    "gymnasium_speed",
+    "adam_delta",
+    "memory",
+    "classic_learning",
+    "locomotion_accuracy",
+    "locomotion_speed",
+    "locomotion_learning",
+    "optimizers",
+    "other_presets",
+)
 
 parser = argparse.ArgumentParser(description="Each benchmark prints a Markdown table.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NAMES)}")

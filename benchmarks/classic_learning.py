@@ -10,7 +10,7 @@ def report(settings: str, target: float, seeds: range = FRESH_SEEDS) -> None:
     means, seconds = [], []
     for seed in seeds:
         with trained(*settings.split(), f"seed={seed}") as run:
-            means.append(run.real_mean())
+            means.append(run.returns().mean())
             seconds.append(run.process_seconds)
     reached = f"{sum(mean >= target for mean in means)} of {len(means)}"
     row(f"`{settings}`", target, ", ".join(f"{mean:.1f}" for mean in means), reached, f"{max(seconds):.0f} s")

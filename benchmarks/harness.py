@@ -12,9 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 ROOT = Path(__file__).parents[1]
 EVORUN = [sys.executable, "-m", "evorun"]
-FRESH_SEEDS = range(101, 106)  # presets are tuned on seeds below 100
+FRESH_SEEDS = range(201, 206)  # presets are tuned on seeds below 100
 
 
 def output(command: list[Any], **variables: str) -> str:
@@ -54,9 +57,9 @@ class Run:
         """Of the whole loop: noise, episodes, update, validation, logging and checkpoints."""
         return float(self.summary["env_steps"] / self.summary["seconds"])
 
-    def real_mean(self) -> float:
-        """Over 100 episodes in Gymnasium."""
-        return float(json.loads(output([*EVORUN, "eval", self.folder, "--episodes", 100, "--json"]))["mean"])
+    def returns(self, backend: str = "gymnasium") -> NDArray[np.float64]:
+        """Of the best policy, in the 100 episodes of `evorun eval`."""
+        return np.array(json.loads(output([*EVORUN, "eval", self.folder, "--backend", backend, "--json"]))["returns"])
 
 
 @contextmanager

@@ -32,6 +32,11 @@ def test_the_optimizer_brings_its_learning_rate_and_the_user_wins():
     assert (config["optimizer"]["lr"], config["strategy"]["sigma"]) == (0.7, 0.01)
 
 
+def test_ars_uses_sgd_unless_told_otherwise():
+    assert resolved("strategy=ars")["optimizer"]["name"] == "sgd"
+    assert resolved("strategy=ars optimizer=adam")["optimizer"]["name"] == "adam"
+
+
 def test_a_presets_limits_apply_only_without_the_users():
     assert resolved("stop.steps=1e6")["stop"] == {"generations": None, "steps": 10**6, "seconds": None, "score": None}
     assert resolved("stop.score=100")["stop"] == {**resolved()["stop"], "score": 100}

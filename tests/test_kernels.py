@@ -100,7 +100,8 @@ def test_an_unwritable_cache_only_warns(tmp_path, monkeypatch, caplog):
     assert "EVORUN_CACHE" in caplog.text
 
 
-def test_a_changed_callee_in_another_file_is_recompiled(tmp_path):
+def test_a_changed_callee_in_another_file_is_recompiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVORUN_CACHE", str(tmp_path))
     shutil.copytree(ROOT / "evorun", tmp_path / "evorun")
     code = "from evorun.populations import GaussianNoise; print(GaussianNoise(0).directions(0, 1, 1)[0, 0])"
     before = subprocess.check_output([sys.executable, "-c", code])

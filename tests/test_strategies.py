@@ -12,7 +12,7 @@ from evorun.optim import SGD, Ranger
 from evorun.policies.layout import Layout
 from evorun.populations import GaussianNoise, MirroredPopulation, TableNoise
 from evorun.populations.noise import weighted_sum
-from evorun.strategies import ES, GA, mlp_crossover
+from evorun.strategies import ARS, ES, GA, mlp_crossover
 from evorun.strategies.shaping import centered_ranks
 
 
@@ -25,6 +25,7 @@ MAKERS = {
     "es": lambda model, **o: ES(model, Ranger(model.parameters(), lr=0.2, betas=(0.9, 0.9)), **o),
     "es-table": lambda model, **o: ES(model, torch.optim.Adam(model.parameters(), lr=0.05), noise="table", **o),
     "ga": GA,
+    "ars": lambda model, **o: ARS(model, SGD(model.parameters(), lr=0.05), **o),
 }
 every_strategy = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 
@@ -88,9 +89,20 @@ def test_es_gradient_is_the_papers_and_the_optimizer_steps_once():
     assert [state["step"] for state in es.optimizer.state.values()] == [1] * 6
 
 
-def test_a_flat_generation_does_not_move_es():
+def test_ars_takes_the_papers_step():
     model = network()
-    es = ES(model, SGD(model.parameters(), lr=1.0))
+    ars = ARS(model, SGD(model.parameters(), lr=0.1), population=8, sigma=0.5, top_fraction=0.5)
+    before, rows = ars.solution().numpy(), ars.ask().rows()
+    ars.tell([1, 2, 9, 0, 3, 3, np.nan, 5])
+    directions = (rows[::2] - before) / 0.5
+    expected = before + 0.1 * (9 * directions[1] - 5 * directions[3]) / (2 * np.std([9, 0, 0, 5]))
+    assert ars.solution().numpy() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", [ES, ARS])
+def test_a_flat_generation_moves_nothing(kind):
+    model = network()
+    es = kind(model, SGD(model.parameters(), lr=1.0))
     before = es.solution()
     es.tell(np.full(64, 3.0))
     assert torch.equal(es.solution(), before)

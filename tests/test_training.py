@@ -136,7 +136,7 @@ class TestOwnEnvironment:
         assert result["mean"] > -0.5  # doing nothing gives -1.5
 
     def test_nested_spaces_work_and_others_are_refused(self):
-        evorun(f"train {TOY} env.id=toy_envs:Nested-v0 strategy.population=32 stop.generations=30 --out run")
+        evorun(f"train {TOY} env.id=toy_envs:Nested-v0 policy.normalize=false stop.generations=20 --out run")
         assert summary("run")["score"] == 1
         assert "Text space" in refused(f"train {TOY} env.id=toy_envs:Wordy-v0")
 

@@ -35,7 +35,10 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
     chosen = _chosen_groups(settings)
     values = [setting for setting in settings if setting.key.removesuffix(".name") not in GROUPS]
 
+    if usual := _groups(tuple(chosen.items())).strategy.get("default_optimizer"):
+        chosen.setdefault("optimizer", usual)
     tree = copy.deepcopy(_groups(tuple(chosen.items())))
+    tree.strategy.pop("default_optimizer", None)
     for_strategy = tree.strategy.pop("tuned", {})
     for_task = tree.env.pop("tuned", {})
     given = dict(values)
@@ -70,7 +73,7 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
         raise UsageError(f"strategy={strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
     return config.model_copy(
         update={
-            "env": locate_env_module(config.env),
+            "env": _with_absolute_model_path(locate_env_module(config.env)),
             "strategy": strategy,
             "optimizer": checked_optimizer if takes_optimizer(strategy) else None,
             "init_from": config.init_from and str(Path(config.init_from).expanduser().absolute()),
@@ -102,6 +105,14 @@ def locate_env_module(env: Env) -> Env:
         if colon and folder and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
             return env.model_copy(update={"import_from": str(folder)})
     return env
+
+
+def _with_absolute_model_path(env: Env) -> Env:
+    """Gymnasium would look for a bare `xml_file` among its own models, even with the user's edited one at hand."""
+    path = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
+    if not path.is_file():
+        return env
+    return env.model_copy(update={"kwargs": {**env.kwargs, "xml_file": str(path.absolute())}})
 
 
 def _chosen_groups(settings: list[Setting]) -> dict[str, str]:

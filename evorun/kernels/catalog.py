@@ -14,6 +14,10 @@ _MODULES = {
     "classic_control.continuous_mountain_car:Continuous_MountainCarEnv": "classic.mountain_car",
     "classic_control.mountain_car:MountainCarEnv": "classic.mountain_car",
     "classic_control.pendulum:PendulumEnv": "classic.pendulum",
+    "mujoco.half_cheetah_v5:HalfCheetahEnv": "planar.locomotion",
+    "mujoco.hopper_v5:HopperEnv": "planar.locomotion",
+    "mujoco.swimmer_v5:SwimmerEnv": "planar.locomotion",
+    "mujoco.walker2d_v5:Walker2dEnv": "planar.locomotion",
 }
 
 

@@ -18,6 +18,7 @@ from evorun.kernels.lanes import (
     lane_value,
     local,
     negate,
+    rolled,
     take_ticket,
     where,
 )
@@ -114,7 +115,7 @@ def episode_kernel(plan: Plan) -> Kernel:
 
         while True:
             if any_lane(done):
-                for lane in range(width):
+                for lane in range(rolled(width)):
                     if not lane_value(done, lane):
                         continue
                     if playing[lane] != _IDLE:

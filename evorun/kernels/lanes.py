@@ -6,7 +6,7 @@ each primitive for one lane, so a kernel of width 1 also runs, slowly, as ordina
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -43,6 +43,21 @@ class Zero(float):
 
 class Table(tuple[Item, ...]):
     """Constants of one type, compiled into the kernel. Its length is a compile-time constant."""
+
+    blank: Any = 0  # gives an empty table its type
+
+
+def table_of(record: type[Item], items: Iterable[Item]) -> Table[Item]:
+    """A table of named tuples, with every field converted to its annotated type."""
+    table = Table(_as_declared(record, item) for item in items)
+    table.blank = _as_declared(record, None)
+    return table
+
+
+def _as_declared(kind: Any, value: Any) -> Any:
+    if not hasattr(kind, "_fields"):
+        return (int if kind is int else float)(value or 0)
+    return kind(*(_as_declared(inner, getattr(value, name, None)) for name, inner in kind.__annotations__.items()))
 
 
 class Slots(Generic[Item]):
@@ -130,6 +145,11 @@ def sqrt(values: Lanes) -> Lanes:
 
 def nearest_integer(values: Lanes) -> Lanes:
     return np.rint(values)
+
+
+def rolled(count: int) -> int:
+    """Hides a count from the compiler, which unrolls every short loop whose count it knows."""
+    return count
 
 
 def take_ticket(counter: Integers) -> int:

@@ -1,5 +1,7 @@
 """Making Gymnasium environments, the same way in every process."""
 
+import contextlib
+import logging
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,6 +27,8 @@ class EnvSpec:
     def make(self) -> gym.Env[Any, Any]:
         if self.import_from and self.import_from not in sys.path:
             sys.path.append(self.import_from)
+        if "mujoco" in str(getattr(gym.registry.get(self.id), "entry_point", "")):
+            _silence_mujoco()
         return gym.make(self.id, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)
 
     def probe(self) -> gym.Env[Any, Any]:
@@ -44,6 +48,23 @@ class EnvSpec:
         spec = env.spec
         assert spec is not None
         return str(spec.entry_point).startswith(_FORGET_ON_RESET) and not spec.additional_wrappers
+
+
+def _silence_mujoco() -> None:
+    """It would write MUJOCO_LOG.TXT into the user's folder, about blow-ups that the metrics count anyway."""
+    with contextlib.suppress(ImportError):  # Gymnasium reports that better
+        import mujoco
+
+        mujoco.set_mju_user_warning(logging.getLogger("evorun.mujoco").debug)
+
+
+def guarded(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    if not any(kind.__name__ == "MujocoEnv" for kind in type(env.unwrapped).__mro__):
+        return env
+    from evorun.rollouts.mujoco_guard import EndWhenUnstable
+
+    _silence_mujoco()
+    return EndWhenUnstable(env)
 
 
 def step_limit(env: gym.Env[Any, Any]) -> int:

@@ -10,7 +10,7 @@ from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.populations import Population
 from evorun.populations.noise import CHUNK_FLOATS
-from evorun.rollouts.environments import EnvSpec, step_limit
+from evorun.rollouts.environments import EnvSpec, guarded, step_limit
 from evorun.rollouts.interface import Episodes, Seeds
 
 
@@ -21,9 +21,8 @@ class Player:
 
     def __init__(self, env_spec: EnvSpec, policy_spec: PolicySpec) -> None:
         self._env_spec, self._policy_spec = env_spec, policy_spec
-        self._env = env_spec.make()
-        self._reuse = env_spec.is_reusable(self._env)
-        self._step_limit = step_limit(self._env)
+        env = env_spec.make()
+        self._env, self._reuse, self._step_limit = guarded(env), env_spec.is_reusable(env), step_limit(env)
 
     def start(self) -> None:
         """The environment is made already."""
@@ -51,7 +50,7 @@ class Player:
         np.random.seed(seed % 2**32)
         if not self._reuse:
             self._env.close()
-            self._env = self._env_spec.make()
+            self._env = guarded(self._env_spec.make())
         return self._env
 
     def _episode(self, policy: Policy, seed: int) -> tuple[float, int, float, Any]:

@@ -21,7 +21,8 @@ from evorun.kernels.toolchain.cache import ENTRY_POINT, argument_types, host_mac
 
 # No fastmath: its no-NaN assumption would delete the checks for an episode that blew up.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-_UNROLL_THRESHOLD = 1200  # enough to unroll the loops over a model's bodies, and fold their constants
+# Unroll every short loop whole, however large its body, so that a model's constants fold away.
+_LLVM_OPTIONS = ("-unroll-threshold=100000", "-unroll-full-max-count=40", "-unroll-partial-threshold=60")
 _dispatchers: dict[FunctionType, Any] = {}
 
 
@@ -52,7 +53,8 @@ def compile_kernel(kernel: Callable[..., None]) -> bytes:
         elif not function.is_declaration:
             function.linkage = "internal"
             function.add_function_attribute("alwaysinline")
-    llvm.set_option("evorun", f"-unroll-threshold={_UNROLL_THRESHOLD}")
+    for option in _LLVM_OPTIONS:
+        llvm.set_option("evorun", option)
     machine = host_machine()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = tuning.slp_vectorization = False

@@ -1,5 +1,6 @@
 """Teaches Numba the lane language of `kernels.lanes`, by lowering lanes to LLVM vectors."""
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -54,9 +55,7 @@ class _SlotsModel(models.PrimitiveModel):
 
 
 typeof_impl.register(lanes.Zero, lambda zero, _: LanesType(getattr(types, zero.dtype), zero.width))
-typeof_impl.register(
-    lanes.Table, lambda table, _: SlotsType(numba.typeof(table[0]) if table else types.int64, (len(table),))
-)
+typeof_impl.register(lanes.Table, lambda table, _: SlotsType(numba.typeof((*table, table.blank)[0]), (len(table),)))
 
 
 @lower_constant(LanesType)
@@ -84,6 +83,16 @@ def _broadcast(context: Any, builder: Any, source: Any, kind: LanesType, value: 
     empty = ir.Constant(context.get_value_type(kind), None)
     first = builder.insert_element(empty, context.cast(builder, value, source, kind.element), INDEX(0))
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INDEX, kind.width), None))
+
+
+def _cast_record(context: Any, builder: Any, source: Any, kind: Any, record: Any) -> Any:
+    """Field by field, so that a named tuple with plain numbers in it can be stored among ones of lanes."""
+    fields = zip(cgutils.unpack_tuple(builder, record), source, kind, strict=True)
+    return context.make_tuple(builder, kind, [context.cast(builder, *field) for field in fields])
+
+
+for _kinds in itertools.product((types.NamedTuple, types.NamedUniTuple), repeat=2):
+    lower_cast(*_kinds)(_cast_record)
 
 
 class Emitter:
@@ -262,6 +271,11 @@ def _reinterpret(emit: Emitter, like: Any, values: Any) -> Any:
 @primitive(lanes.is_double, lambda kind: (types.boolean, kind))
 def _is_double(emit: Emitter, _values: Any) -> Any:
     return ir.IntType(1)(int(emit.kinds[0].element == types.float64))
+
+
+@primitive(lanes.rolled, lambda _: (types.int64, types.int64))
+def _rolled(emit: Emitter, count: Any) -> Any:
+    return emit.builder.asm(ir.FunctionType(count.type, [count.type]), "", "=r,0", [count], side_effect=False)
 
 
 @primitive(lanes.take_ticket, lambda counter: (types.int64, counter))

@@ -1,0 +1,50 @@
+"""Scores of ES under four optimizers, with a linear policy, population 64 and 5 million steps.
+
+Each optimizer's learning rate is the best of the same grid of factors on its preset's, by mean validation
+return over three tuning seeds. It then runs on ten fresh seeds.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+from statistics import mean, median, stdev
+from typing import Any
+
+from benchmarks.harness import EVORUN, FRESH_SEEDS, header, output, row
+from evorun.config.compose import compose
+from evorun.config.overrides import single_run_settings
+
+FACTORS = (0.25, 0.5, 1, 2, 4)
+TUNING_SEEDS = 3
+
+
+def sweep(*overrides: str) -> list[dict[str, Any]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        output([*EVORUN, "train", "-m", *overrides, "hydra/launcher=joblib", "--out", scratch])
+        files = sorted(Path(scratch).glob("*/summary.json"), key=lambda file: int(file.parent.name))
+        return [json.loads(file.read_text()) for file in files]
+
+
+def main() -> None:
+    header("Task", "Optimizer", "Rates tried", "Chosen", "Mean ± standard error", "Median", "Worst", "Best")
+    for env in ("hopper", "half_cheetah"):
+        for optimizer in ("ranger", "ranger_plus", "adam_delta", "adam"):
+            settings = [f"env={env}", f"optimizer={optimizer}", "policy.hidden=[]", "strategy.population=64"]
+            settings += ["stop.steps=5e6", "eval.every=10", "eval.episodes=16", "schedule.lr.shape=constant"]
+            preset = compose([], single_run_settings(settings)).optimizer
+            assert preset
+            rates = [f"{preset.options['lr'] * factor:.3g}" for factor in FACTORS]
+            trials = sweep(
+                *settings, f"optimizer.lr={','.join(rates)}", f"seed=range({TUNING_SEEDS})", "eval.score_episodes=1"
+            )
+            results = [trial["best_eval_return"] for trial in trials]
+            merits = {rate: mean(results[i * TUNING_SEEDS :][:TUNING_SEEDS]) for i, rate in enumerate(rates)}
+            chosen = max(merits, key=merits.__getitem__)
+
+            seeds = f"seed=range({FRESH_SEEDS[0]},{FRESH_SEEDS[0] + 10})"
+            scores = [
+                run["score"] for run in sweep(*settings, f"optimizer.lr={chosen}", seeds, "eval.score_episodes=5")
+            ]
+            spread = f"{mean(scores):.0f} ± {stdev(scores) / len(scores) ** 0.5:.0f}"
+            extremes = (f"{pick(scores):.0f}" for pick in (median, min, max))
+            row(env, optimizer, f"{rates[0]} to {rates[-1]}", chosen, spread, *extremes)

@@ -1,0 +1,20 @@
+"""What the remaining presets reach on one fresh seed, as the score of the run."""
+
+from benchmarks.harness import FRESH_SEEDS, header, row, trained
+
+# The Gymnasium back end's presets are cut short here; their own limits take much longer on two cores.
+CASES = (
+    *(f"env={env} strategy=ga" for env in ("swimmer", "hopper", "half_cheetah", "walker2d")),
+    "env=bipedal_walker stop.steps=1e6",
+    "env=ant stop.steps=6e5",
+    "env=humanoid stop.steps=3e5",
+)
+
+
+def main() -> None:
+    header("Settings", "First validation", "Score", "Steps", "Loop seconds")
+    for settings in CASES:
+        with trained(*settings.split(), f"seed={FRESH_SEEDS[0]}") as run:
+            summary, first = run.summary, run.rows[0]["eval_return"]
+        steps = f"{summary['env_steps'] / 1e6:.1f} M"
+        row(f"`{settings}`", f"{first:.0f}", f"{summary['score']:.0f}", steps, f"{summary['seconds']:.0f}")

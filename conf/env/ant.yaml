@@ -1,0 +1,15 @@
+defaults: [gym, _self_]
+
+name: ant
+id: Ant-v5
+
+tuned:
+  any:
+    policy: {hidden: []}
+    strategy: {sigma: 0.02}
+    rollout: {survival_weight: 0}
+    tuning: {step_size: 0.006}
+    eval: {every: 10, episodes: 4, score_episodes: 10}
+    stop: {generations: null, steps: 3e7}
+  ga:
+    strategy: {initial_sigma: 0.02}

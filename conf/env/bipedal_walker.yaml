@@ -1,0 +1,10 @@
+defaults: [gym, _self_]
+
+name: bipedal_walker
+id: BipedalWalker-v3
+
+tuned:
+  any:
+    policy: {hidden: [16]}
+    eval: {every: 5, episodes: 8, score_episodes: 10}
+    stop: {generations: null, steps: 2e7, score: 300}
