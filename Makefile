@@ -10,7 +10,7 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev,box2d,joblib,mujoco]"
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev,box2d,games,joblib,mujoco]"
 	touch $@
 
 run: setup

@@ -16,6 +16,8 @@ NAMES = (
     "locomotion_learning",
     "optimizers",
     "other_presets",
+    "self_play_speed",
+    "game_strength",
 )
 
 parser = argparse.ArgumentParser(description="Each benchmark prints a Markdown table.")

@@ -15,6 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evorun.cli.app import DEFAULT_EVAL_SEED
+from evorun.runs.evaluation import Trained
+
 ROOT = Path(__file__).parents[1]
 EVORUN = [sys.executable, "-m", "evorun"]
 FRESH_SEEDS = range(201, 206)  # presets are tuned on seeds below 100
@@ -59,7 +62,7 @@ class Run:
 
     def returns(self, backend: str = "gymnasium") -> NDArray[np.float64]:
         """Of the best policy, in the 100 episodes of `evorun eval`."""
-        return np.array(json.loads(output([*EVORUN, "eval", self.folder, "--backend", backend, "--json"]))["returns"])
+        return Trained(self.folder).episodes(100, DEFAULT_EVAL_SEED, backend).returns
 
 
 @contextmanager

@@ -23,13 +23,13 @@ def main() -> None:
                 with trained(f"env={env}", f"strategy={strategy}", f"seed={seed}") as run:
                     real, compiled = run.returns("gymnasium"), run.returns("compiled")
                     means.append(real.mean())
-                    gaps.extend(compiled - real)
+                    gaps.append(compiled - real)
                     seconds.append(run.summary["seconds"])
                     steps = run.summary["env_steps"]
                     curve = np.array([(r["seconds"], r["eval_return"]) for r in run.rows if "eval_return" in r])
                 label = strategy if seed == FRESH_SEEDS[0] else None
                 panel.plot(curve[:, 0], np.maximum.accumulate(curve[:, 1]), colour, linewidth=1, label=label)
-            gap = f"{np.mean(gaps):+.1f} ± {np.std(gaps) / np.sqrt(len(gaps)):.1f}"
+            gap = f"{np.mean(gaps):+.1f} ± {np.std(gaps) / np.sqrt(np.size(gaps)):.1f}"
             listed, times = (", ".join(f"{value:.0f}" for value in values) for values in (means, seconds))
             row(env, strategy, listed, f"{median(means):.0f}", gap, f"{steps / 1e6:.0f} M", times)
         panel.axhline(published, color="grey", linestyle="--", linewidth=1, label="RL Zoo's ARS")

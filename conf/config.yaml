@@ -9,6 +9,7 @@ seed: 0
 backend: auto
 workers: null
 init_from: null
+import_from: null
 
 rollout:
   episodes: 1

@@ -4,17 +4,19 @@ from os import PathLike
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from evorun.games.players import Player
     from evorun.policies.policy import Policy
 
 __version__ = "0.1.0"
 __all__ = ["load_policy"]
 
 
-def load_policy(run: str | PathLike[str], checkpoint: str | PathLike[str] = "best") -> "Policy":
-    """Load a run's policy, normalizer and action mapping included.
+def load_policy(run: str | PathLike[str], checkpoint: str | PathLike[str] = "best") -> "Policy | Player":
+    """Load a run's policy, normalizer and action mapping included. For a game, it acts on OpenSpiel states.
 
     `checkpoint` is "best", "last" or the path of a checkpoint file.
     """
-    from evorun.runs.evaluation import saved_policy  # imports torch, which `evorun --help` must not
+    from evorun.runs.evaluation import Trained  # imports torch, which `evorun --help` must not
 
-    return saved_policy(run, checkpoint)
+    trained = Trained(run, checkpoint)
+    return trained.player() if trained.config.env.is_game else trained.policy()

@@ -11,11 +11,15 @@ import torch
 from typer.testing import CliRunner
 
 from evorun.cli.app import app
+from evorun.config.compose import choices
 from evorun.runs import checkpoints
 
 ROOT = Path(__file__).parents[1]
 SMALL = "env=pendulum strategy.population=32 rollout.episodes=2 eval.episodes=4 eval.every=2 eval.score_episodes=1"
 TOY = "env=gym policy.hidden=[] strategy.population=8 eval.episodes=2 eval.score_episodes=2"
+
+
+EVOLUTION = sorted(set(choices("strategy")) - {"alphazero"})
 
 
 def evorun(line, *more, code=0):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import SMALL, evorun, outcome, refused
+from helpers import EVOLUTION, SMALL, evorun, outcome, refused
 
 from evorun.config.compose import choices
 
@@ -16,9 +16,9 @@ def with_file(content, line=""):
     return resolved(f"--config my.yaml {line}")
 
 
-@pytest.mark.parametrize("strategy", choices("strategy"))
+@pytest.mark.parametrize("strategy", EVOLUTION)
 def test_every_preset_composes_and_ends_by_itself_without_a_clock(strategy):
-    for env in set(choices("env")) - {"gym"}:
+    for env in set(choices("env")) - {"gym", "game"}:
         config = resolved(f"env={env} strategy={strategy}")
         assert (config["env"]["name"], config["strategy"]["name"]) == (env, strategy)
         assert config["stop"]["generations"] or config["stop"]["steps"]
@@ -158,7 +158,7 @@ def test_text_that_looks_like_an_interpolation_survives_saving():
     assert with_file(saved) == yaml.safe_load(saved)
 
 
-@pytest.mark.parametrize("strategy", choices("strategy"))
+@pytest.mark.parametrize("strategy", EVOLUTION)
 def test_a_saved_config_repeats_its_run(strategy):
     evorun(f"train {SMALL} strategy={strategy} seed=3 stop.generations=4 --out first")
     evorun("train --config first/config.yaml --out second")

@@ -15,7 +15,7 @@ from evorun.kernels.toolchain import cache
 from evorun.kernels.toolchain.cache import load_kernel
 from evorun.policies.architecture import Architecture
 from evorun.policies.layout import Layout
-from evorun.policies.mlp import MLP
+from evorun.policies.modules import build_module
 from evorun.populations import GaussianNoise
 
 
@@ -63,7 +63,7 @@ def test_noise_is_standard_normal_and_uncorrelated():
 )
 def test_compiled_networks_equal_the_torch_module(arrange, architecture, width):
     _, places, size = arrange(architecture, width) if width > 1 else arrange(architecture)
-    generator, module = torch.Generator().manual_seed(0), MLP(architecture)
+    generator, module = torch.Generator().manual_seed(0), build_module(architecture)
     members = torch.randn(width, architecture.size, generator=generator) / 2
     inputs = torch.randn(architecture.inputs, width, generator=generator)
     weights, outputs = np.zeros(size, np.float32), np.empty((architecture.outputs, width), np.float32)
@@ -72,7 +72,7 @@ def test_compiled_networks_equal_the_torch_module(arrange, architecture, width):
     load_kernel(network_probe, arrange, architecture, width)(weights, inputs.numpy(), outputs)
     for lane, member in enumerate(members):
         Layout(module).write(member)
-        assert outputs[:, lane] == pytest.approx(module(inputs[:, lane]).detach().numpy(), abs=2e-5)
+        assert outputs[:, lane] == pytest.approx(module(inputs[None, :, lane])[0].detach().numpy(), abs=2e-5)
 
 
 def first_word():

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from evorun.policies.architecture import Architecture
 from evorun.policies.layout import Layout
-from evorun.policies.mlp import MLP
+from evorun.policies.modules import build_module
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.policies.spaces import action_decoder, describe, observation_encoder, restore
@@ -64,12 +64,12 @@ def test_other_spaces_are_refused(space):
 @given(st.lists(st.integers(1, 9), max_size=3), st.sampled_from(["tanh", "relu", "softsign"]), st.booleans())
 def test_the_numpy_policy_equals_the_torch_module(hidden, activation, layer_norm):
     architecture = Architecture(3, tuple(hidden), 2, activation, layer_norm)
-    module, generator = MLP(architecture), torch.Generator().manual_seed(0)
+    module, generator = build_module(architecture), torch.Generator().manual_seed(0)
     parameters, inputs = torch.randn(architecture.size, generator=generator), torch.randn(3, generator=generator)
     Layout(module).write(parameters)
     spec = PolicySpec(spaces.Box(-9, 9, (3,)), spaces.Box(-np.inf, np.inf, (2,)), architecture, normalize=True)
     normalizer = Normalizer(5, np.full(3, 0.5), np.full(3, 4.0))
-    expected = module((inputs - 0.5) / 2).detach().numpy()
+    expected = module((inputs[None] - 0.5) / 2)[0].detach().numpy()
     assert Policy(spec, parameters.numpy(), normalizer).act(inputs.numpy()) == pytest.approx(expected, abs=1e-4)
 
 

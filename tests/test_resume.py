@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import (
+    EVOLUTION,
     SMALL,
     TOY,
     all_gone,
@@ -30,7 +31,7 @@ from evorun.support.errors import UsageError
 from evorun.support.interrupts import Interrupted
 
 METHODS = [
-    *(f"strategy={name}" for name in choices("strategy")),
+    *(f"strategy={name}" for name in EVOLUTION),
     *(f"optimizer={name}" for name in choices("optimizer") if name != "ranger"),
     "optimizer.swa=true strategy.noise=table schedule.lr.shape=cosine schedule.sigma.shape=linear",
     "backend=gymnasium env.max_steps=10",

@@ -17,6 +17,7 @@ from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvSpec
 from evorun.rollouts.gymnasium import GymnasiumRollouts
 from evorun.rollouts.interface import Seeds
 from evorun.rollouts.player import Player
+from evorun.support.imports import locate_modules
 
 
 def setting(env_spec, hidden=(16,), members=12):
@@ -34,7 +35,8 @@ def assert_same_bits(first, second):
 
 
 def toy(**kwargs):
-    return EnvSpec("toy_envs:Toy-v0", kwargs, import_from=str(Path(__file__).parent / "data"))
+    locate_modules(["toy_envs"], str(Path(__file__).parent / "data"))
+    return EnvSpec("toy_envs:Toy-v0", kwargs)
 
 
 @pytest.mark.parametrize(

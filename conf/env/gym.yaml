@@ -5,4 +5,4 @@ id: null
 kwargs: {}
 max_steps: null
 reuse: null
-import_from: null
+opponent: null

@@ -5,6 +5,6 @@ sigma: 0.1
 top_fraction: 0.5
 noise: gaussian
 
-default_optimizer: sgd
+default_choices: {optimizer: sgd}
 tuned:
   tuning: {sgd_gain: 3}

@@ -28,6 +28,13 @@ app = typer.Typer(
 )
 
 
+Run = Annotated[Path, typer.Argument(help="The run's folder.", metavar="RUN")]
+Checkpoint = Annotated[str, typer.Option(help="Which one to use.", metavar="best|last|FILE")]
+Simulations = Annotated[
+    int | None, typer.Option(min=1, help="For self-play runs: search this much for each move.", metavar="N")
+]
+
+
 class Backend(StrEnum):
     gymnasium = "gymnasium"
     compiled = "compiled"
@@ -103,23 +110,44 @@ def resume(
 
 @app.command("eval")
 def evaluate(
-    run: Annotated[Path, typer.Argument(help="The run's folder.", metavar="RUN")],
+    run: Run,
     episodes: Annotated[int, typer.Option(min=1, max=10**7, help="How many to play.", metavar="N")] = 100,
     seed: Annotated[
         int, typer.Option(min=0, help="Episode i starts from reset(seed=S+i).", metavar="S")
     ] = DEFAULT_EVAL_SEED,
-    checkpoint: Annotated[str, typer.Option(help="Which one to play.", metavar="best|last|FILE")] = "best",
+    checkpoint: Checkpoint = "best",
     min_score: Annotated[float | None, typer.Option(help="Exit 1 if the mean is lower.", metavar="X")] = None,
     backend: Annotated[Backend, typer.Option(help="Where to play.")] = Backend.gymnasium,
+    opponent: Annotated[
+        str | None,
+        typer.Option(help="For a game: random, mcts:N, minimax or a run.  [default: the run's own]", metavar="NAME"),
+    ] = None,
+    simulations: Simulations = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
 ) -> None:
     """Play a run's policy in the real environment."""
     with _command():
         if min_score is not None and math.isnan(min_score):
             raise UsageError("--min-score must be a number.")
-        from evorun.cli import commands
+        from evorun.cli import evaluating
 
-        commands.evaluate(run, checkpoint, episodes, seed, backend, min_score, as_json=json)
+        request = evaluating.Request(episodes, seed, backend, opponent, simulations)
+        evaluating.evaluate(run, checkpoint, request, min_score, as_json=json)
+
+
+@app.command()
+def play(
+    run: Run,
+    second: Annotated[bool, typer.Option("--second", help="Be player 2.")] = False,
+    checkpoint: Checkpoint = "best",
+    simulations: Simulations = None,
+) -> None:
+    """Play a game against a run's policy."""
+    with _command():
+        from evorun.cli import play
+        from evorun.runs.evaluation import Trained
+
+        play.play(Trained(run, checkpoint).player(simulations), seat=int(second))
 
 
 @app.command("list")

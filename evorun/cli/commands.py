@@ -1,7 +1,6 @@
-"""What `train`, `resume` and `eval` call, and what they print."""
+"""What `train` and `resume` call, and what they print."""
 
 import contextlib
-import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from evorun.cli import console, display, tables
 from evorun.config.compose import compose
 from evorun.config.files import read_settings, to_yaml
 from evorun.config.overrides import single_run_settings
-from evorun.runs.folder import is_sweep, to_json
+from evorun.runs.folder import is_sweep
 from evorun.support.errors import RunError, UsageError
 
 
@@ -58,27 +57,3 @@ def _sweep_report() -> Iterator[Callable[[Path], None]]:
         unfinished = tables.show_sweep(started[0]) if started else 0
     if unfinished:
         raise RunError(f"{unfinished} of the sweep's jobs did not finish.")
-
-
-def evaluate(
-    run: Path, checkpoint: str, episodes: int, seed: int, backend: str, min_score: float | None, as_json: bool
-) -> None:
-    import numpy as np
-
-    from evorun.runs import evaluation
-
-    with contextlib.redirect_stdout(sys.stderr), console.working(f"Playing {episodes:,} episodes"):
-        played = evaluation.evaluate(run, checkpoint, episodes, seed, backend)
-    with np.errstate(invalid="ignore"):
-        mean, std = played.mean_return(), float(played.returns.std())
-    if as_json:
-        lists = {"returns": played.returns.tolist(), "lengths": played.lengths.tolist()}
-        print(to_json({"mean": mean, "std": std, **lists}))
-    else:
-        print(
-            f"Mean return {mean:,.2f}, standard deviation {std:,.2f}, over {episodes:,} episodes in {backend} "
-            f"(lowest {played.returns.min():,.2f}, highest {played.returns.max():,.2f}, "
-            f"mean length {played.lengths.mean():,.1f})"
-        )
-    if min_score is not None and not (np.isfinite(mean) and mean >= min_score):
-        raise RunError(f"The mean return {mean:.6g} does not reach --min-score {min_score:g}.")

@@ -79,13 +79,17 @@ class Display:
         if not self._prefix:
             self._say(f"Run folder: {self._folder}")
             self._say(f"Next: {console.command('eval' if status == 'finished' else 'resume', self._folder)}")
+            if status == "finished" and self._config.env.is_game:
+                self._say(f"  or: {console.command('play', self._folder)}")
 
     def _score_line(self, summary: dict[str, Any]) -> str:
         if summary["best_generation"] is None:
             return "No score: no validation gave a finite return."
+        env = self._config.env
+        where = f"games against {env.opponent}" if env.is_game else f"episodes in the real {env.id}"
         return (
-            f"Score {score(summary['score'])} over {self._config.eval.score_episodes} episodes in the real "
-            f"{self._config.env.id} (best policy, from generation {summary['best_generation']:,})"
+            f"Score {score(summary['score'])} over {self._config.eval.score_episodes} {where} "
+            f"(best policy, from generation {summary['best_generation']:,})"
         )
 
     def _say(self, message: str, style: str = "") -> None:
@@ -114,7 +118,7 @@ class Display:
         if not self._row:
             return literal("Starting…")
         if self._progress.limit_reached(self._config.stop):
-            return literal("Scoring the best policy in the real environment…")
+            return literal("Scoring the best policy…")
         share, figures = self._progress.share_done(self._config.stop), self._figures()
         table = Table(*figures, box=None, header_style="dim", pad_edge=False)
         for column in table.columns:

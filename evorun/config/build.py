@@ -1,95 +1,69 @@
-"""Objects from a configuration. Whatever cannot work is refused here, before a folder is made."""
+"""Learners from a configuration. Whatever cannot work is refused here, before a folder is made."""
 
 import logging
 from typing import Any
 
 import gymnasium as gym
 import torch
+from torch import nn
+from torch.optim import Optimizer
 
 from evorun.config.checks import component_class
+from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
+from evorun.games.environment import GameEnv, GameEnvMaker
+from evorun.games.players import Player as GamePlayer
+from evorun.games.players import built_in_player
+from evorun.games.rules import load_game
+from evorun.games.saved import unpack_player
 from evorun.kernels.task import Unsupported
-from evorun.learners.evolution import EvolutionLearner, Settings
-from evorun.learners.interface import Learner
+from evorun.learners.evolution import EvolutionLearner
+from evorun.learners.interface import Learner, Settings
 from evorun.optim.schedules import Schedule
-from evorun.policies import spaces
-from evorun.policies.architecture import Architecture
-from evorun.policies.layout import Layout
-from evorun.policies.mlp import MLP
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvSpec
-from evorun.rollouts.gymnasium import GymnasiumRollouts
+from evorun.rollouts.gymnasium import WORKER_BYTES, GymnasiumRollouts
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.player import Player
+from evorun.strategies import Strategy
 from evorun.support.errors import UsageError
-from evorun.support.keys import derive_key
-from evorun.support.memory import available_bytes
+from evorun.support.memory import require_memory
 
 _log = logging.getLogger(__name__)
 
 
 def env_spec(env: Env) -> EnvSpec:
-    return EnvSpec(**env.model_dump(exclude={"name"}))
+    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse)
 
 
-def build_learner(config: Config, workers: int, initial: Policy | None = None) -> Learner:
+def opponent_of(env: Env, trained: dict[str, Any] | None) -> GamePlayer:
+    """`trained` is the saved policy of the run that `env.opponent` names, if it names one."""
+    game = load_game(env.id, env.kwargs)
+    return unpack_player(game, trained) if trained else built_in_player(str(env.opponent), game)
+
+
+def build_learner(
+    config: Config, workers: int, initial: Policy | None = None, trained_opponent: dict[str, Any] | None = None
+) -> Learner:
     # torch's results can depend on its thread count, and its threads would compete with the kernels'.
     torch.set_num_threads(1)
-    environment = env_spec(config.env)
-    with environment.probe() as env:
-        spec = policy_spec(config, env)
-        rollouts = _training_rollouts(config, env, spec, workers)
-        if not (env.spec and env.spec.max_episode_steps):
-            _log.info(
-                "%s has no time limit, so episodes end at %s steps. Set env.max_steps to change that.",
-                config.env.id,
-                f"{DEFAULT_STEP_CAP:,}",
-            )
-    strategy_class: Any = component_class("strategy", config.strategy)
-    _check_memory(config, spec, strategy_class, rollouts)
+    method: Any = component_class("strategy", config.strategy)
+    if not config.env.is_game:
+        if not issubclass(method, Strategy):
+            raise UsageError(f"strategy={config.strategy.name} is for games, such as env=tic_tac_toe.")
+        return _evolution(config, workers, initial, *_gymnasium_rollouts(config, workers))
 
-    model = MLP(spec.architecture, derive_key(config.seed, "initial weights"))
-    normalizer = Normalizer.empty(spec.architecture.inputs)
-    if initial:
-        _check_fits(initial.spec, spec, config)
-        Layout(model).write(torch.from_numpy(initial.parameters))
-        normalizer = initial.normalizer
-
-    optimizer, arguments = None, {"model": model, "seed": config.seed}
-    if config.optimizer:
-        optimizer = component_class("optimizer", config.optimizer)(model.parameters(), **config.optimizer.options)
-        arguments["optimizer"] = optimizer
-    else:
-        _log.info("strategy=%s uses no optimizer, so optimizer settings have no effect.", config.strategy.name)
-    strategy = strategy_class(**arguments, **config.strategy.options)
-    strategy.threads = workers
-
-    settings = Settings(
-        seed=config.seed,
-        training_episodes=config.rollout.episodes,
-        validation_episodes=config.eval.episodes,
-        score_episodes=config.eval.score_episodes,
-        survival_weight=config.rollout.survival_weight,
-        lr_schedule=Schedule(**config.schedule.lr.model_dump()),
-        sigma_schedule=Schedule(**config.schedule.sigma.model_dump()),
-    )
-    real_rollouts = rollouts if isinstance(rollouts, GymnasiumRollouts) else Player(environment, spec)
-    return EvolutionLearner(strategy, optimizer, spec, normalizer, rollouts, real_rollouts, settings)
-
-
-def policy_spec(config: Config, env: gym.Env[Any, Any]) -> PolicySpec:
-    for space in (env.observation_space, env.action_space):
-        spaces.describe(space)  # refuses the unsupported kinds
-    architecture = Architecture(
-        inputs=gym.spaces.flatdim(env.observation_space),
-        hidden=tuple(config.policy.hidden),
-        outputs=spaces.action_decoder(env.action_space).size,
-        activation=config.policy.activation,
-        layer_norm=config.policy.layer_norm,
-    )
-    return PolicySpec(env.observation_space, env.action_space, architecture, config.policy.normalize)
+    if config.backend == "compiled":
+        raise UsageError("Games have no compiled back end. Leave backend at auto.")
+    opponent = opponent_of(config.env, trained_opponent)
+    spec = policy_spec(config, GameEnv(opponent), with_value=not issubclass(method, Strategy))
+    if not issubclass(method, Strategy):
+        return _self_play(config, workers, initial, spec, opponent)
+    rollouts = GymnasiumRollouts(GameEnvMaker(opponent), spec, workers)
+    rollouts.name = "openspiel"
+    return _evolution(config, workers, initial, spec, rollouts, rollouts)
 
 
 def compiled_rollouts(
@@ -101,44 +75,90 @@ def compiled_rollouts(
         raise UsageError(f"The compiled back end cannot run this: {reason}. Use the gymnasium one.") from reason
 
 
-def _training_rollouts(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, workers: int) -> Rollouts:
-    if config.backend != "gymnasium":
-        try:
-            return compiled_rollouts(config, env, spec, workers)
-        except UsageError as refusal:
-            if config.backend == "compiled":
-                raise
-            _log.info("Using the Gymnasium back end: %s.", refusal.__cause__)
-    episodes = max(config.strategy.options.get("population", workers), config.eval.episodes)
-    return GymnasiumRollouts(env_spec(config.env), spec, min(workers, episodes))
+def _gymnasium_rollouts(config: Config, workers: int) -> tuple[PolicySpec, Rollouts, Rollouts]:
+    """With the back end for training, and the one for the final score."""
+    environment = env_spec(config.env)
+    with environment.probe() as env:
+        spec = policy_spec(config, env)
+        if not (env.spec and env.spec.max_episode_steps):
+            cap = f"{DEFAULT_STEP_CAP:,}"
+            _log.info("%s has no time limit, so episodes end at %s steps. env.max_steps sets one.", config.env.id, cap)
+        if config.backend != "gymnasium":
+            try:
+                return spec, compiled_rollouts(config, env, spec, workers), Player(environment, spec)
+            except UsageError as refusal:
+                if config.backend == "compiled":
+                    raise
+                _log.info("Using the Gymnasium back end: %s.", refusal.__cause__)
+    episodes = max(config.strategy.options.get("population") or workers, config.eval.episodes)
+    rollouts = GymnasiumRollouts(environment, spec, min(workers, episodes))
+    return spec, rollouts, rollouts
 
 
-def _check_memory(config: Config, spec: PolicySpec, strategy_class: Any, rollouts: Rollouts) -> None:
+def _evolution(
+    config: Config, workers: int, initial: Policy | None, spec: PolicySpec, rollouts: Rollouts, real: Rollouts
+) -> Learner:
+    strategy_class: Any = component_class("strategy", config.strategy)
     population, architecture = config.strategy.options.get("population", 1), spec.architecture
-    vectors = strategy_class.vectors_needed(population)
-    bytes_per_episode = 256 + 48 * architecture.inputs * spec.normalize
-    needs = {
-        "policy.hidden" + " or strategy.population" * (vectors >= population): 4 * vectors * architecture.size,
-        "strategy.population or rollout.episodes": population * config.rollout.episodes * bytes_per_episode,
-        "eval.episodes or eval.score_episodes": (config.eval.episodes + config.eval.score_episodes) * bytes_per_episode,
-        "workers or policy.hidden": rollouts.memory_needed(),
-    }
-    total, available = sum(needs.values()), available_bytes()
-    if total > available:
-        raise UsageError(
-            f"This run needs about {total / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available. "
-            f"Shrink {max(needs, key=needs.__getitem__)}."
-        )
+    vectors, bytes_per_episode = (
+        strategy_class.vectors_needed(population),
+        256 + 48 * architecture.inputs * spec.normalize,
+    )
+    size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
+    require_memory(
+        {
+            size + " or strategy.population" * (vectors >= population): 4 * vectors * architecture.size,
+            "strategy.population or rollout.episodes": population * config.rollout.episodes * bytes_per_episode,
+            "eval.episodes": config.eval.episodes * bytes_per_episode,
+            "eval.score_episodes": config.eval.score_episodes * bytes_per_episode,
+            f"workers or {size}": rollouts.memory_needed(),
+        }
+    )
+    model = initial_model(config, spec, initial)
+    optimizer = _optimizer(config, model)
+    arguments = {"model": model, "seed": config.seed, **({"optimizer": optimizer} if optimizer else {})}
+    strategy = strategy_class(**arguments, **config.strategy.options)
+    strategy.threads = workers
+    normalizer = initial.normalizer if initial else Normalizer.empty(architecture.inputs)
+    return EvolutionLearner(strategy, optimizer, spec, normalizer, rollouts, real, _settings(config))
 
 
-def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
-    old = {**source.architecture._asdict(), "normalize": source.normalize}
-    new = {**target.architecture._asdict(), "normalize": target.normalize}
-    if (old["inputs"], old["outputs"]) != (new["inputs"], new["outputs"]):
-        raise UsageError(
-            f"init_from: that policy has {old['inputs']} inputs and {old['outputs']} outputs, but "
-            f"{config.env.id} needs {new['inputs']} and {new['outputs']}. Choose the environment that it was for."
-        )
-    old["hidden"], new["hidden"] = list(old["hidden"]), list(new["hidden"])
-    if fixes := [f"policy.{key}={old[key]}".replace(" ", "").lower() for key in old if old[key] != new[key]]:
-        raise UsageError(f"init_from: that run has another policy. To match it, add {' '.join(fixes)}")
+def _self_play(config: Config, workers: int, initial: Policy | None, spec: PolicySpec, opponent: GamePlayer) -> Learner:
+    if spec.normalize:
+        raise UsageError("Self-play does not normalise observations. Set policy.normalize=false.")
+    options, architecture = config.strategy.options, spec.architecture
+    example_bytes = 4 * architecture.inputs + 2 * architecture.outputs
+    require_memory(
+        {
+            "strategy.replay_size": 5 * options["replay_size"] * example_bytes,  # with the best's, while saved
+            "strategy.games": 3 * options["games"] * min(opponent.game.max_game_length(), 500) * example_bytes,
+            "workers or strategy.cache_size": workers * (WORKER_BYTES + options["cache_size"] * example_bytes),
+            "the policy": 4 * architecture.size * (32 + 8 * workers),
+        }
+    )
+    model = initial_model(config, spec, initial)
+    run = (spec, opponent, workers, _settings(config))
+    learner: Learner = component_class("strategy", config.strategy)(model, _optimizer(config, model), run, **options)
+    return learner
+
+
+def _optimizer(config: Config, model: nn.Module) -> Optimizer | None:
+    if config.optimizer is None:
+        _log.info("strategy=%s uses no optimizer, so optimizer settings have no effect.", config.strategy.name)
+        return None
+    optimizer: Optimizer = component_class("optimizer", config.optimizer)(
+        model.parameters(), **config.optimizer.options
+    )
+    return optimizer
+
+
+def _settings(config: Config) -> Settings:
+    return Settings(
+        seed=config.seed,
+        training_episodes=config.rollout.episodes,
+        validation_episodes=config.eval.episodes,
+        score_episodes=config.eval.score_episodes,
+        survival_weight=config.rollout.survival_weight,
+        lr_schedule=Schedule(**config.schedule.lr.model_dump()),
+        sigma_schedule=Schedule(**config.schedule.sigma.model_dump()),
+    )

@@ -4,7 +4,7 @@ import difflib
 import inspect
 import pkgutil
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
@@ -13,7 +13,8 @@ from evorun.config.schema import Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
 
 Model = TypeVar("Model", bound=BaseModel)
-_SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed"}
+Chosen = TypeVar("Chosen", bound=Component)
+_SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed", "run", "input_shape", "outputs"}
 
 
 def leaves(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -34,7 +35,8 @@ def unknown_key(key: str, valid: list[str]) -> UsageError:
 
 def check_config(data: dict[str, Any]) -> Config:
     if isinstance(data.get("env"), dict) and data["env"].get("id") is None:
-        raise UsageError("env=gym needs env.id, such as env.id=LunarLander-v3 or env.id=my_module:MyEnv-v0.")
+        example = "othello" if data["env"].get("opponent") else "LunarLander-v3 or env.id=my_module:MyEnv-v0"
+        raise UsageError(f"env={data['env'].get('name')} needs env.id, such as env.id={example}.")
     return _validated(Config, data, "")
 
 
@@ -46,22 +48,23 @@ def component_class(section: str, component: Component) -> type:
     return found
 
 
-def check_options(section: str, component: Component) -> Component:
+def check_options(section: str, component: Chosen) -> Chosen:
     """The component with every option of its class filled in and converted. This imports the class."""
     fields: dict[str, Any] = {
         name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
         for name, p in inspect.signature(component_class(section, component), eval_str=True).parameters.items()
-        if name not in _SUPPLIED_BY_THE_RUN
+        if name not in _SUPPLIED_BY_THE_RUN and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
-    options = _validated(create_model(section, __base__=Section, **fields), component.options, f"{section}.")
-    return Component(name=component.name, _target_=component.target, **options.model_dump(mode="json"))
+    common = [f"{section}.{name}" for name in type(component).model_fields if name not in Component.model_fields]
+    options = _validated(create_model(section, __base__=Section, **fields), component.options, f"{section}.", common)
+    return type(component).model_validate({**component.model_dump(), **options.model_dump(mode="json")})
 
 
 def takes_optimizer(strategy: Component) -> bool:
     return "optimizer" in inspect.signature(component_class("strategy", strategy)).parameters
 
 
-def _validated(model: type[Model], data: dict[str, Any], prefix: str) -> Model:
+def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys: Sequence[str] = ()) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
@@ -71,7 +74,7 @@ def _validated(model: type[Model], data: dict[str, Any], prefix: str) -> Model:
     match error["type"]:
         case "extra_forbidden":
             wrong = next(leaves({key: value}))[0]
-            raise unknown_key(wrong, list(_keys(model, data, prefix)))
+            raise unknown_key(wrong, [*_keys(model, data, prefix), *other_keys])
         case "missing":
             raise UsageError(f"{key} is missing. Give it a value.")
         case "literal_error":
@@ -86,7 +89,7 @@ def _validated(model: type[Model], data: dict[str, Any], prefix: str) -> Model:
 def _keys(model: type[BaseModel], data: dict[str, Any], prefix: str) -> Iterator[str]:
     for name, field in model.model_fields.items():
         yield prefix + name
-        if name in ("strategy", "optimizer"):
+        if name in ("strategy", "optimizer", "policy"):
             yield from (key for key, _ in leaves(data.get(name) or {"lr": None}, f"{name}."))
         elif isinstance(field.annotation, type) and issubclass(field.annotation, Section):
             yield from _keys(field.annotation, {}, f"{prefix}{name}.")

@@ -16,7 +16,9 @@ from omegaconf.errors import OmegaConfBaseException
 from evorun.config.checks import check_config, check_options, takes_optimizer
 from evorun.config.overrides import Setting
 from evorun.config.schema import LIMITS, Config, Env
+from evorun.games.players import BUILT_IN
 from evorun.support.errors import UsageError, suggestion
+from evorun.support.imports import locate_modules
 
 PACKAGE = "evorun.conf"
 GROUPS = ("env", "strategy", "optimizer", "policy")
@@ -35,23 +37,43 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
     chosen = _chosen_groups(settings)
     values = [setting for setting in settings if setting.key.removesuffix(".name") not in GROUPS]
 
-    if usual := _groups(tuple(chosen.items())).strategy.get("default_optimizer"):
-        chosen.setdefault("optimizer", usual)
+    for group in ("env", "strategy"):  # a game brings self-play, and ARS brings SGD
+        chosen = {**_groups(tuple(chosen.items()))[group].get("default_choices", {}), **chosen}
     tree = copy.deepcopy(_groups(tuple(chosen.items())))
-    tree.strategy.pop("default_optimizer", None)
-    for_strategy = tree.strategy.pop("tuned", {})
-    for_task = tree.env.pop("tuned", {})
-    given = dict(values)
+    for group in ("env", "strategy"):
+        tree[group].pop("default_choices", None)
+    for_strategy, for_kind, for_task = (
+        tree.strategy.pop("tuned", {}),
+        tree.env.pop("base", {}),
+        tree.env.pop("tuned", {}),
+    )
+    given, is_game = dict(values), tree.env.opponent is not None
     if given.get("env.id", tree.env.id) != tree.env.id:
-        tree.env.name, for_task = "gym", {}
-    for layer in (for_strategy, for_task.get("any", {}), for_task.get(tree.strategy.name, {})):
-        tree.merge_with(layer)
+        tree.env.name, tree.env.kwargs, for_task = "game" if is_game else "gym", {}, {}
+    for key in given.keys() & ({"env.max_steps", "env.reuse"} if is_game else {"env.opponent"}):
+        if given[key] is not None:
+            raise UsageError(f"{key} is {'not' if is_game else 'only'} for games, and this is env={tree.env.name}.")
+    if is_game and given.get("env.opponent", "") is None:
+        raise UsageError("A game needs env.opponent: random, mcts:N, minimax, or a run's folder.")
+    tree.merge_with(for_strategy)
+    for presets in (for_kind, for_task):
+        for layer in (presets.get("any", {}), presets.get(tree.strategy.name, {})):
+            tree.merge_with(_applicable(layer, tree))
 
     if any(f"stop.{limit}" in given for limit in LIMITS):
         tree.stop = dict.fromkeys(tree.stop)
     if any(key.startswith(("env.kwargs", "env.max_steps")) for key in given):
         tree.stop.score = None  # the preset's idea of "solved" was for the unchanged task
     return with_settings(tree, values)
+
+
+def _applicable(layer: Any, tree: DictConfig) -> Any:
+    """Less the options that the chosen policy or strategy does not have."""
+    layer = copy.deepcopy(layer)
+    for group in ("policy", "strategy"):
+        for key in set(layer.get(group, {})) - set(tree[group]):
+            del layer[group][key]
+    return layer
 
 
 def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
@@ -64,7 +86,8 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
     # The learning rate may be derived from other values, so those are checked before it is resolved.
     optimizer = tree.pop("optimizer", None)
     config = check_config({**_resolved(tree), "optimizer": None})
-    strategy = check_options("strategy", config.strategy)
+    import_from = with_modules_located(config).import_from
+    strategy, policy = check_options("strategy", config.strategy), check_options("policy", config.policy)
     tree.tuning, tree.optimizer = tuning, optimizer
     config = check_config({**config.plain(), "optimizer": optimizer and _resolved(tree.optimizer)})
 
@@ -73,7 +96,9 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
         raise UsageError(f"strategy={strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
     return config.model_copy(
         update={
-            "env": _with_absolute_model_path(locate_env_module(config.env)),
+            "env": _with_absolute_paths(config.env),
+            "import_from": import_from,
+            "policy": policy,
             "strategy": strategy,
             "optimizer": checked_optimizer if takes_optimizer(strategy) else None,
             "init_from": config.init_from and str(Path(config.init_from).expanduser().absolute()),
@@ -96,23 +121,20 @@ def _resolved(tree: DictConfig) -> dict[str, Any]:
     return dict(resolved)
 
 
-def locate_env_module(env: Env) -> Env:
-    """Note the folder of a `module:ID` that is in the current one, so that it loads from anywhere later."""
-    module, colon, _ = env.id.partition(":")
-    top = module.partition(".")[0]
-    known = Path(env.import_from).expanduser().absolute() if env.import_from else None
-    for folder in (known, Path.cwd()):
-        if colon and folder and ((folder / f"{top}.py").is_file() or (folder / top).is_dir()):
-            return env.model_copy(update={"import_from": str(folder)})
-    return env
+def with_modules_located(config: Config) -> Config:
+    """Note the folder of the user's own modules, and make them importable, so that they load from anywhere later."""
+    names = [config.strategy.target, config.policy.target, *([config.env.id] if ":" in config.env.id else [])]
+    return config.model_copy(update={"import_from": locate_modules(names, config.import_from)})
 
 
-def _with_absolute_model_path(env: Env) -> Env:
+def _with_absolute_paths(env: Env) -> Env:
     """Gymnasium would look for a bare `xml_file` among its own models, even with the user's edited one at hand."""
-    path = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
-    if not path.is_file():
-        return env
-    return env.model_copy(update={"kwargs": {**env.kwargs, "xml_file": str(path.absolute())}})
+    model = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
+    if model.is_file():
+        env = env.model_copy(update={"kwargs": {**env.kwargs, "xml_file": str(model.absolute())}})
+    if env.opponent and not BUILT_IN.fullmatch(env.opponent):
+        env = env.model_copy(update={"opponent": str(Path(env.opponent).expanduser().absolute())})
+    return env
 
 
 def _chosen_groups(settings: list[Setting]) -> dict[str, str]:

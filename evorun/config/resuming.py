@@ -13,7 +13,7 @@ from evorun.config.schema import LIMITS, Config
 from evorun.support.errors import UsageError
 
 # None of these changes what training does, so the saved configuration still repeats the run.
-CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.every", "eval.score_episodes", "env.import_from")
+CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.every", "eval.score_episodes", "import_from")
 
 
 def saved_config(file: Path, overrides: list[Setting]) -> Config:

@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evorun.policies.architecture import Activation
 from evorun.support.options import Count, Flag, Fraction, NonNegative, Number, Positive, Whole
 
 LIMITS = ("generations", "steps", "seconds")
@@ -20,7 +19,11 @@ class Env(Section):
     kwargs: dict[str, Any]
     max_steps: Count | None
     reuse: Flag | None
-    import_from: str | None
+    opponent: str | None  # games have one, and other environments have none
+
+    @property
+    def is_game(self) -> bool:
+        return self.opponent is not None
 
 
 class Component(Section):
@@ -35,11 +38,7 @@ class Component(Section):
         return self.model_extra or {}
 
 
-class Policy(Section):
-    name: str
-    hidden: list[Count]
-    activation: Activation
-    layer_norm: Flag
+class Policy(Component):
     normalize: Flag
 
 
@@ -92,6 +91,7 @@ class Config(Section):
     backend: Literal["auto", "compiled", "gymnasium"]
     workers: Annotated[Count, Field(le=1024)] | None
     init_from: str | None
+    import_from: str | None
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

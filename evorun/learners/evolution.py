@@ -1,13 +1,11 @@
 """A strategy and a back end, joined into a learner."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from torch.optim import Optimizer
 
-from evorun.learners.interface import Step
-from evorun.optim.schedules import Schedule
+from evorun.learners.interface import Settings, Step, follow_lr_schedule
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.policies.saved import describe_spec, pack_normalizer, unpack_normalizer, unpack_policy
@@ -17,17 +15,6 @@ from evorun.strategies import Strategy
 from evorun.support import interrupts
 from evorun.support.errors import RunError
 from evorun.support.keys import derive_key
-
-
-@dataclass(frozen=True)
-class Settings:
-    seed: int
-    training_episodes: int
-    validation_episodes: int
-    score_episodes: int
-    survival_weight: float
-    lr_schedule: Schedule
-    sigma_schedule: Schedule
 
 
 class EvolutionLearner:
@@ -89,8 +76,7 @@ class EvolutionLearner:
         done = self._strategy.generation
         self._strategy.sigma = self._first_sigma * self._settings.sigma_schedule.factor(done)
         if self._optimizer:
-            for group in self._optimizer.param_groups:
-                group["lr"] = self._optimizer.defaults["lr"] * self._settings.lr_schedule.factor(done)
+            follow_lr_schedule(self._optimizer, self._settings.lr_schedule, done)
 
     def _play(self, population: Population, seeds: Seeds) -> Episodes:
         with interrupts.allowed():

@@ -1,15 +1,38 @@
 """All that the run loop knows of a learning method."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
+
+from torch.optim import Optimizer
+
+from evorun.optim.schedules import Schedule
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int
+    training_episodes: int
+    validation_episodes: int
+    score_episodes: int
+    survival_weight: float
+    lr_schedule: Schedule
+    sigma_schedule: Schedule
+
+
+def follow_lr_schedule(optimizer: Optimizer, schedule: Schedule, generations_done: int) -> float:
+    lr: float = optimizer.defaults["lr"] * schedule.factor(generations_done)
+    for group in optimizer.param_groups:
+        group["lr"] = lr
+    return lr
 
 
 class Step(NamedTuple):
     env_steps: int
-    metrics: dict[str, float]  # at least `return_mean` and `return_max`
+    metrics: dict[str, Any]  # at least `return_mean` and `return_max`
 
 
 class Learner(Protocol):
-    """When `step` or `validate` raises `RunError` or `Interrupted`, the state is as before the call."""
+    """When `step` or `validate` raises `Interrupted`, or a `RunError` other than `Diverged`, the state is intact."""
 
     backend: str
     description: str

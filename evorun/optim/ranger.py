@@ -6,7 +6,7 @@ weight decay (Loshchilov and Hutter 2019) and weight averaging (Izmailov et al. 
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -99,6 +99,12 @@ class Ranger(TensorwiseOptimizer):
                 state.update(average=parameter.detach().clone(), averaged_steps=0)
             state["averaged_steps"] += 1
             state["average"].lerp_(parameter, 1 / state["averaged_steps"])
+
+
+def with_average_if_kept(optimizer: torch.optim.Optimizer) -> AbstractContextManager[None]:
+    if isinstance(optimizer, Ranger) and any(group["swa"] for group in optimizer.param_groups):
+        return optimizer.averaged_parameters()
+    return nullcontext()
 
 
 def _update_moments(grad: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:

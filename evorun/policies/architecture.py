@@ -1,7 +1,8 @@
-"""The shape of an MLP, and where each layer lies in its flat parameter vector."""
+"""The shapes of networks, and where each of an MLP's layers lies in its flat parameter vector."""
 
+import math
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Activation = Literal["tanh", "relu", "softsign"]
 LAYER_NORM_EPS = 1e-5
@@ -37,3 +38,18 @@ class Architecture(NamedTuple):
     @property
     def size(self) -> int:
         return self.layers()[-1].end
+
+
+class ModuleSpec(NamedTuple):
+    """Any other network: the torch module `target(input_shape, outputs, **options)`, of `size` parameters."""
+
+    target: str
+    options: dict[str, Any]
+    input_shape: tuple[int, ...]
+    outputs: int
+    size: int
+    key: int  # of its initialisation, so that what is not trained is the same in every process
+
+    @property
+    def inputs(self) -> int:
+        return math.prod(self.input_shape)

@@ -1,29 +1,38 @@
-"""The torch form of the policy network."""
+"""The torch form of the default policy network."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import nn
 
-from evorun.policies.architecture import LAYER_NORM_EPS, Architecture
+from evorun.policies.architecture import LAYER_NORM_EPS, Activation
+from evorun.support.options import Count, Flag
 
 _ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "softsign": nn.Softsign}
 
 
 class MLP(nn.Sequential):
-    """Linear when it has no hidden layers. The last layer starts at zero, so the first policy is neutral."""
+    """Linear when it has no hidden layers."""
 
-    def __init__(self, architecture: Architecture, key: int = 0) -> None:
-        generator = torch.Generator().manual_seed(key)
-        *hidden, last = architecture.layers()
-        modules: list[nn.Module] = []
-        for layer in hidden:
-            weight = torch.randn(layer.outputs, layer.inputs, generator=generator) / math.sqrt(layer.inputs)
+    def __init__(
+        self, input_shape: Sequence[int], outputs: int, hidden: list[Count], activation: Activation, layer_norm: Flag
+    ) -> None:
+        sizes = [math.prod(input_shape), *hidden]
+        weights = [torch.randn(size, inputs) / math.sqrt(inputs) for inputs, size in pairwise(sizes)]
+        modules: list[nn.Module] = [nn.Flatten()]
+        for weight in weights:
             modules.append(_linear(weight))
-            if layer.normalized:
-                modules.append(nn.LayerNorm(layer.outputs, eps=LAYER_NORM_EPS))
-            modules.append(_ACTIVATIONS[architecture.activation]())
-        super().__init__(*modules, _linear(torch.zeros(last.outputs, last.inputs)))
+            if layer_norm:
+                modules.append(nn.LayerNorm(len(weight), eps=LAYER_NORM_EPS))
+            modules.append(_ACTIVATIONS[activation]())
+        super().__init__(*modules, neutral_output(sizes[-1], outputs))
+
+
+def neutral_output(inputs: int, outputs: int) -> nn.Linear:
+    """A last layer of zeros, so that the first policy prefers nothing."""
+    return _linear(torch.zeros(outputs, inputs))
 
 
 def _linear(weight: torch.Tensor) -> nn.Linear:

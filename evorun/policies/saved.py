@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from evorun.policies import spaces
-from evorun.policies.architecture import Architecture
+from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 
@@ -33,7 +33,7 @@ def unpack_policy(saved: dict[str, Any]) -> Policy:
     spec = PolicySpec(
         spaces.restore(described["observation_space"]),
         spaces.restore(described["action_space"]),
-        Architecture(**described["architecture"]),
+        (ModuleSpec if "target" in described["architecture"] else Architecture)(**described["architecture"]),
         described["normalize"],
     )
     return Policy(spec, saved["parameters"].numpy(), unpack_normalizer(saved["normalizer"]))

@@ -43,6 +43,8 @@ class CompiledRollouts:
         self, env: gym.Env[Any, Any], policy: PolicySpec, workers: int, dtype: str, real_starts: bool = False
     ) -> None:
         task, architecture, space = compiled_task(env), policy.architecture, policy.action_space
+        if not isinstance(architecture, Architecture):
+            raise Unsupported("only policy=mlp has a compiled version")
         self._env, self._threads, self._real_starts = env, workers, real_starts
         self._max_steps = step_limit(env)
         if self._max_steps > kernel.MAX_STEPS:

@@ -2,9 +2,8 @@
 
 import contextlib
 import logging
-import sys
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium as gym
 
@@ -16,17 +15,22 @@ _FORGET_ON_RESET = tuple(f"gymnasium.envs.{family}." for family in ("classic_con
 _EXTRAS = {"box2d": "Box2D", "mujoco": "MuJoCo"}
 
 
+class EnvMaker(Protocol):
+    """Travels to workers."""
+
+    def make(self) -> gym.Env[Any, Any]: ...
+
+    def is_reusable(self, env: gym.Env[Any, Any]) -> bool: ...
+
+
 @dataclass(frozen=True)
 class EnvSpec:
     id: str
     kwargs: dict[str, Any] = field(default_factory=dict)
     max_steps: int | None = None
     reuse: bool | None = None
-    import_from: str | None = None
 
     def make(self) -> gym.Env[Any, Any]:
-        if self.import_from and self.import_from not in sys.path:
-            sys.path.append(self.import_from)
         if "mujoco" in str(getattr(gym.registry.get(self.id), "entry_point", "")):
             _silence_mujoco()
         return gym.make(self.id, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)

@@ -10,7 +10,7 @@ from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.populations import Population
 from evorun.populations.noise import CHUNK_FLOATS
-from evorun.rollouts.environments import EnvSpec, guarded, step_limit
+from evorun.rollouts.environments import EnvMaker, guarded, step_limit
 from evorun.rollouts.interface import Episodes, Seeds
 
 
@@ -19,10 +19,10 @@ class Player:
 
     name = "gymnasium"
 
-    def __init__(self, env_spec: EnvSpec, policy_spec: PolicySpec) -> None:
-        self._env_spec, self._policy_spec = env_spec, policy_spec
-        env = env_spec.make()
-        self._env, self._reuse, self._step_limit = guarded(env), env_spec.is_reusable(env), step_limit(env)
+    def __init__(self, env_maker: EnvMaker, policy_spec: PolicySpec) -> None:
+        self._env_maker, self._policy_spec = env_maker, policy_spec
+        env = env_maker.make()
+        self._env, self._reuse, self._step_limit = guarded(env), env_maker.is_reusable(env), step_limit(env)
 
     def start(self) -> None:
         """The environment is made already."""
@@ -50,20 +50,21 @@ class Player:
         np.random.seed(seed % 2**32)
         if not self._reuse:
             self._env.close()
-            self._env = guarded(self._env_spec.make())
+            self._env = guarded(self._env_maker.make())
         return self._env
 
     def _episode(self, policy: Policy, seed: int) -> tuple[float, int, float, Any]:
         env, shift, normalize = self._clean_env(seed), policy.normalizer.shift, policy.spec.normalize
-        observation, _ = env.reset(seed=seed)
+        observation, info = env.reset(seed=seed)
         policy.reset()
         total, length, survival_bonus, seen = 0.0, 0, 0.0, []
-        ended = False
+        ended, masked = False, getattr(env, "lists_legal_actions", False)
         while not ended:
             centred = policy.encode(observation) - shift
             if normalize:
                 seen.append(centred)
-            observation, reward, terminated, truncated, info = env.step(policy.act_on_centred(centred))
+            action = policy.act_on_centred(centred, info["legal_actions"] if masked else None)
+            observation, reward, terminated, truncated, info = env.step(action)
             total += np.asarray(reward).item() if isinstance(reward, np.ndarray) else float(reward)
             survival_bonus += info.get("reward_survive", 0.0)
             length += 1

@@ -17,18 +17,23 @@ from evorun.runs import checkpoints
 from evorun.runs.folder import MetricsLog, RunFolder
 from evorun.runs.progress import Progress, Reporter
 from evorun.support import interrupts
-from evorun.support.errors import RunError
+from evorun.support.errors import Diverged, RunError
 
-_LIBRARIES = ("torch", "numpy", "numba", "gymnasium", "mujoco", "hydra-core")
+_LIBRARIES = ("torch", "numpy", "numba", "gymnasium", "mujoco", "open-spiel", "hydra-core")
 
 
 class Loop:
     """The caller holds the folder's lock, and closes the learner."""
 
     def __init__(
-        self, folder: RunFolder, config: Config, learner: Learner, saved: checkpoints.Checkpoint | None
+        self,
+        folder: RunFolder,
+        config: Config,
+        learner: Learner,
+        opponent: dict[str, Any] | None,
+        saved: checkpoints.Checkpoint | None,
     ) -> None:
-        self._folder, self._config, self._learner = folder, config, learner
+        self._folder, self._config, self._learner, self._opponent = folder, config, learner, opponent
         self._progress, self._best = Progress(), None
         if saved:
             self._progress, self._best = Progress(**saved["progress"]), saved["best"]
@@ -75,6 +80,8 @@ class Loop:
                 reporter.advanced(self._generation())
                 if time.perf_counter() - self._saved_at >= self._config.checkpoint.every_seconds:
                     self._save()
+        except Diverged:
+            raise
         except (interrupts.Interrupted, RunError):  # after any other, the state may be half updated
             self._save()
             interrupts.check()  # a scheduler's signal may have reached a worker first
@@ -117,6 +124,7 @@ class Loop:
         checkpoint = {
             "config": self._config.plain(),
             "backend": self._learner.backend,
+            "opponent": self._opponent,
             "progress": asdict(self._progress),
             "learner": self._learner.state_dict(),
             "best": self._best,

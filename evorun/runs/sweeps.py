@@ -131,7 +131,7 @@ def _refuse_if_none_can_start(configs: list[Config]) -> None:
     try:
         for config in configs:
             try:
-                training.fresh_learner(config, workers=1).close()
+                training.fresh_learner(config, workers=1)[0].close()
                 return
             except UsageError as refusal:
                 refusals.append(refusal)

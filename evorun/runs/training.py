@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 from pathlib import Path
+from typing import Any
 
 from evorun.config.build import build_learner
 from evorun.config.files import to_yaml
@@ -12,7 +13,7 @@ from evorun.config.resuming import refuse_changes, saved_config
 from evorun.config.schema import Config
 from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
-from evorun.runs.evaluation import saved_policy
+from evorun.runs.evaluation import Trained, trained_opponent
 from evorun.runs.folder import RunFolder, locked, new_folder, refuse_occupied
 from evorun.runs.loop import Loop
 from evorun.runs.progress import Progress, Reporter
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def label(config: Config) -> str:
-    task = config.env.id.rpartition(":")[2] if config.env.name == "gym" else config.env.name
+    task = config.env.id.rpartition(":")[2] if config.env.name in ("gym", "game") else config.env.name
     return f"{task}-{config.strategy.name}"
 
 
@@ -31,8 +32,11 @@ def was_requeued() -> bool:
     return os.environ.get("SLURM_RESTART_COUNT", "0") != "0"
 
 
-def fresh_learner(config: Config, workers: int) -> Learner:
-    return build_learner(config, workers, saved_policy(config.init_from) if config.init_from else None)
+def fresh_learner(config: Config, workers: int) -> tuple[Learner, dict[str, Any] | None]:
+    """With the opponent's saved policy, which checkpoints keep: the other run may change or move."""
+    opponent = trained_opponent(config.env)
+    initial = Trained(config.init_from).policy() if config.init_from else None
+    return build_learner(config, workers, initial, opponent), opponent
 
 
 def train(config: Config, out: Path | None, reporter: Reporter) -> None:
@@ -43,11 +47,12 @@ def train(config: Config, out: Path | None, reporter: Reporter) -> None:
     if out:
         refuse_occupied(out)
     workers = config.workers or usable_cores()
-    with contextlib.closing(fresh_learner(config, workers)) as learner:
+    learner, opponent = fresh_learner(config, workers)
+    with contextlib.closing(learner):
         folder = RunFolder(new_folder(out, label(config)))
         with locked(folder.path):
             folder.claim(to_yaml(config))
-            Loop(folder, config, learner, None).run(reporter, _details(learner, workers))
+            Loop(folder, config, learner, opponent, None).run(reporter, _details(learner, workers))
 
 
 def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
@@ -68,13 +73,14 @@ def resume(path: Path, overrides: list[Setting], reporter: Reporter, cores: int 
             refuse_changes(saved["config"], config)  # config.yaml may have been edited
             if _is_complete(folder, config, saved, overrides):
                 return
-            learner = build_learner(config.model_copy(update={"backend": saved["backend"]}), workers)
+            opponent, backend = saved["opponent"], config.backend if config.env.is_game else saved["backend"]
+            learner = build_learner(config.model_copy(update={"backend": backend}), workers, None, opponent)
         elif folder.read_summary().get("generations"):
             raise UsageError(f"The checkpoints of {path} are gone. Its config.yaml can repeat the run.")
         else:
-            learner = fresh_learner(config, workers)
+            learner, opponent = fresh_learner(config, workers)
         with contextlib.closing(learner):
-            loop = Loop(folder, config, learner, saved)
+            loop = Loop(folder, config, learner, opponent, saved)
             folder.checkpoints.mkdir(exist_ok=True)
             folder.write_config(to_yaml(config))
             loop.run(reporter, _details(learner, workers))

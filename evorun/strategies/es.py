@@ -1,6 +1,5 @@
 """The evolution strategy of Salimans et al. 2017: mirrored noise, centred ranks, any optimizer."""
 
-import contextlib
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from evorun.optim import Ranger
+from evorun.optim.ranger import with_average_if_kept
 from evorun.populations import GaussianNoise, MirroredPopulation, Noise, TableNoise
 from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness, Strategy
@@ -59,9 +58,7 @@ class ES(Strategy):
 
     def solution(self) -> Tensor:
         """The centre, or its running mean when the optimizer keeps one."""
-        with contextlib.ExitStack() as stack:
-            if isinstance(self.optimizer, Ranger) and any(group["swa"] for group in self.optimizer.param_groups):
-                stack.enter_context(self.optimizer.averaged_parameters())
+        with with_average_if_kept(self.optimizer):
             return self.layout.read()
 
     def state_dict(self) -> dict[str, Any]:

@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """A run could not go on. Exit code 1."""
 
 
+class Diverged(RunError):
+    """Training has ruined the state, which therefore must not be saved."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence offering the valid word nearest to a wrong one, or all of them if none is near."""
     choices = sorted(choices)

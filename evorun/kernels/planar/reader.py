@@ -65,7 +65,7 @@ class _Reader:
             bodies=table_of(Body, map(self._body, bodies)),
             joints=table_of(Joint, (self._joint(j, all_coupled=bool(pairs)) for j in range(source.nv))),
             motors=table_of(Motor, map(self._motor, range(source.nu))),
-            limits=table_of(Limit, map(self._limit, np.flatnonzero(source.jnt_limited))),
+            limits=table_of(Limit, map(self._limit, np.flatnonzero(source.jnt_limited).tolist())),
             floor_spheres=table_of(FloorSphere, spheres),
             capsule_pairs=table_of(CapsulePair, pairs),
             drags=table_of(Drag, map(self._drag, bodies) if in_fluid else ()),

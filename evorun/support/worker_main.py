@@ -1,4 +1,7 @@
-"""A worker process: pickled requests on stdin, pickled episodes or a traceback on stdout."""
+"""A worker process: pickled requests on stdin, pickled (result, traceback) replies on stdout.
+
+The first request makes an object; each later one calls a method of it.
+"""
 
 import os
 import pickle
@@ -7,8 +10,6 @@ import sys
 import threading
 import traceback
 from typing import Any, BinaryIO
-
-from evorun.rollouts.player import Player
 
 _GRACE_SECONDS = 0.5
 
@@ -34,23 +35,24 @@ def main() -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_read_requests, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()
 
-    player = None
+    servant = None
     while (request := requests.get()) is not None:
-        reply: Any = None
+        action, arguments = request
+        reply: tuple[Any, str | None] = (None, None)
         try:
-            if player is None:
-                player = Player(*request)
+            if servant is None:
+                servant = action(*arguments)
             else:
-                reply = player.play(*request)
+                reply = (getattr(servant, action)(*arguments), None)
         except Exception:
-            reply = traceback.format_exc()
+            reply = (None, traceback.format_exc())
         try:
             pickle.dump(reply, replies)
             replies.flush()
         except BrokenPipeError:
             break
-    if player is not None:
-        player.close()
+    if close := getattr(servant, "close", None):
+        close()
     os._exit(0)
 
 

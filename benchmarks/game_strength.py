@@ -1,0 +1,27 @@
+"""Matches of trained players, on fresh seeds, with only the settings shown."""
+
+from benchmarks.harness import FRESH_SEEDS, header, row, trained
+from evorun.cli.app import DEFAULT_EVAL_SEED
+from evorun.runs.evaluation import Trained
+
+# Settings, seeds, and games against each opponent.
+CASES = (
+    ("env=tic_tac_toe", 5, {"minimax": 200}),
+    ("env=tic_tac_toe strategy=es", 1, {"random": 2000}),
+    ("env=connect_four", 1, {"mcts:100": 200, "mcts:1000": 200}),
+    ("env=game env.id=othello stop.seconds=90", 1, {"random": 64}),
+    ("env=game env.id=mancala stop.seconds=90", 1, {"random": 100}),
+    ("env=game env.id=dots_and_boxes stop.seconds=90", 1, {"random": 200}),
+)
+
+
+def main() -> None:
+    header("Settings", "Seed", "Loop seconds", "Opponent", "Wins, draws, losses", "Points", "95% interval")
+    for settings, seeds, matches in CASES:
+        for seed in FRESH_SEEDS[:seeds]:
+            with trained(*settings.split(), f"seed={seed}", "eval.score_episodes=1") as run:
+                for opponent, games in matches.items():
+                    tally = Trained(run.folder).match(games, DEFAULT_EVAL_SEED, opponent, simulations=None).tally()
+                    cells = ("{wins}, {draws}, {losses}", "{points:.1%}", "{low:.0%} to {high:.0%}")
+                    seconds = f"{run.summary['seconds']:.0f}"
+                    row(f"`{settings}`", seed, seconds, opponent, *(cell.format(**tally) for cell in cells))

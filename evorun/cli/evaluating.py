@@ -1,0 +1,58 @@
+"""What `eval` calls, and what it prints."""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evorun.cli import console
+from evorun.runs.evaluation import Trained
+from evorun.runs.folder import to_json
+from evorun.support.errors import RunError, UsageError
+
+
+class Request(NamedTuple):
+    episodes: int
+    seed: int
+    backend: str
+    opponent: str | None
+    simulations: int | None
+
+
+def evaluate(run: Path, checkpoint: str, request: Request, min_score: float | None, as_json: bool) -> None:
+    with contextlib.redirect_stdout(sys.stderr), console.working(f"Playing {request.episodes:,} episodes"):
+        trained = Trained(run, checkpoint)
+        is_game = trained.config.env.is_game or request.opponent or request.simulations
+        result, text = (_match if is_game else _episodes)(trained, request)
+    print(to_json(result) if as_json else text)
+    if min_score is not None and not (np.isfinite(result["mean"]) and result["mean"] >= min_score):
+        raise RunError(f"The mean return {result['mean']:.6g} does not reach --min-score {min_score:g}.")
+
+
+def _figures(returns: Any, lengths: Any) -> dict[str, Any]:
+    with np.errstate(invalid="ignore"):
+        mean, std = float(returns.mean()), float(returns.std())
+    return {"mean": mean, "std": std, "returns": returns.tolist(), "lengths": lengths.tolist()}
+
+
+def _episodes(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
+    returns, lengths, *_ = trained.episodes(request.episodes, request.seed, request.backend)
+    result = _figures(returns, lengths)
+    return result, (
+        f"Mean return {result['mean']:,.2f}, standard deviation {result['std']:,.2f}, over {len(returns):,} "
+        f"{'real' if request.backend == 'gymnasium' else 'compiled'} episodes "
+        f"(lowest {returns.min():,.2f}, highest {returns.max():,.2f}, mean length {lengths.mean():,.1f})"
+    )
+
+
+def _match(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
+    if request.backend == "compiled":
+        raise UsageError("Games have no compiled back end. Leave out --backend.")
+    match = trained.match(request.episodes, request.seed, request.opponent, request.simulations)
+    result = {**_figures(*match), **match.tally()}
+    return result, (
+        "{wins} wins, {draws} draws and {losses} losses against {opponent}: {points:.1%} of the points "
+        "(95% interval {low:.1%} to {high:.1%}), mean return {mean:.3f}"
+    ).format(opponent=request.opponent or trained.config.env.opponent, **result)

@@ -1,0 +1,70 @@
+"""The policy that a configuration describes."""
+
+import contextlib
+import math
+from typing import Any
+
+import gymnasium as gym
+import torch
+from torch import nn
+
+from evorun.config.checks import component_class
+from evorun.config.schema import Config
+from evorun.policies import spaces
+from evorun.policies.architecture import Architecture, ModuleSpec
+from evorun.policies.layout import Layout
+from evorun.policies.mlp import MLP
+from evorun.policies.modules import build_module
+from evorun.policies.policy import Policy, PolicySpec
+from evorun.support.errors import UsageError
+from evorun.support.keys import derive_key
+
+
+def policy_spec(config: Config, env: gym.Env[Any, Any], with_value: bool = False) -> PolicySpec:
+    observations, actions, policy = env.observation_space, env.action_space, config.policy
+    for space in (observations, actions):
+        spaces.describe(space)  # refuses the unsupported kinds
+    shape = observations.shape if isinstance(observations, gym.spaces.Box) else None
+    shape, outputs = shape or (gym.spaces.flatdim(observations),), spaces.action_decoder(actions).size + with_value
+    architecture: Architecture | ModuleSpec
+    if component_class("policy", policy) is MLP:
+        options = {**policy.options, "hidden": tuple(policy.options["hidden"])}
+        architecture = Architecture(inputs=math.prod(shape), outputs=outputs, **options)
+    else:
+        architecture = ModuleSpec(policy.target, policy.options, shape, outputs, 0, _key(config))
+        # Ours are measured without memory, so that one which cannot fit is refused instead of tried.
+        with torch.device("meta") if policy.target.startswith("evorun.") else contextlib.nullcontext():
+            architecture = architecture._replace(size=Layout(build_module(architecture)).size)
+    return PolicySpec(observations, actions, architecture, policy.normalize)
+
+
+def _key(config: Config) -> int:
+    return derive_key(config.seed, "initial weights")
+
+
+def initial_model(config: Config, spec: PolicySpec, source: Policy | None) -> nn.Module:
+    if source:
+        _check_fits(source.spec, spec, config)
+    return build_module(spec.architecture, _key(config), source.parameters if source else None)
+
+
+def _settings(spec: PolicySpec) -> dict[str, Any]:
+    network = spec.architecture
+    if isinstance(network, ModuleSpec):
+        return {"_target_": network.target, **network.options, "normalize": spec.normalize}
+    shape = {"hidden": list(network.hidden), "activation": network.activation, "layer_norm": network.layer_norm}
+    return {"_target_": f"{MLP.__module__}.MLP", **shape, "normalize": spec.normalize}
+
+
+def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
+    had, needs = ((spec.architecture.inputs, spec.architecture.outputs) for spec in (source, target))
+    if had != needs:
+        raise UsageError(
+            f"init_from: that policy has {had[0]} inputs and {had[1]} outputs, but this run on {config.env.id} "
+            f"needs {needs[0]} and {needs[1]}. Choose the environment and the kind of strategy that it was for."
+        )
+    old, new = _settings(source), _settings(target)
+    if old["_target_"] != new["_target_"]:
+        raise UsageError(f"init_from: that run's policy is a {old['_target_']}. Choose the same kind with policy=.")
+    if fixes := [f"policy.{key}={old[key]}".replace(" ", "").lower() for key in old if old[key] != new.get(key)]:
+        raise UsageError(f"init_from: that run has another policy. To match it, add {' '.join(fixes)}")

@@ -1,0 +1,164 @@
+"""Those who can take a seat in a match."""
+
+import random
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evorun.games.rules import Encoder, Game, State
+from evorun.games.search import Thinking, in_lockstep, search
+from evorun.policies.policy import Policy
+from evorun.support.errors import UsageError
+
+if TYPE_CHECKING:
+    from evorun.games.evaluator import PolicyValueEvaluator
+
+BUILT_IN = re.compile(r"random|minimax|mcts(:.*)?")
+LOCKSTEP = 16  # games that advance together, and so the size of the network's batches
+_MAX_POSITIONS, _MAX_DEPTH = 200_000, 200  # that minimax solves
+
+
+class Player:
+    deterministic = False
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    def move(self, state: State, generator: random.Random) -> int:
+        raise NotImplementedError
+
+    def think(self, state: State, generator: random.Random) -> Thinking[int]:
+        """`move`, for a player who can wait for the network together with other games."""
+        yield from ()
+        return self.move(state, generator)
+
+    def forget(self) -> None:
+        """Drop what earlier games left behind, if it could affect later ones."""
+
+    def reset(self) -> None:
+        """As for Gymnasium policies, though a game's state holds all that matters."""
+
+    def act(self, state: State) -> int:
+        """A legal action for the player to move in an OpenSpiel state."""
+        return self.move(state, random.Random(0))
+
+
+class RandomPlayer(Player):
+    def move(self, state: State, generator: random.Random) -> int:
+        return int(generator.choice(state.legal_actions()))
+
+
+class RolloutPlayer(Player):
+    """OpenSpiel's own search, with one random rollout a simulation and its solver on."""
+
+    def __init__(self, game: Game, simulations: int) -> None:
+        super().__init__(game)
+        self._simulations = simulations
+
+    def move(self, state: State, generator: random.Random) -> int:
+        import pyspiel
+
+        rollouts = pyspiel.RandomRolloutEvaluator(1, generator.getrandbits(31))
+        options = {"uct_c": 2.0, "max_memory_mb": 1000, "solve": True, "verbose": False}
+        bot = pyspiel.MCTSBot(
+            self.game, rollouts, max_simulations=self._simulations, seed=generator.getrandbits(31), **options
+        )
+        return int(bot.step(state))
+
+
+class MinimaxPlayer(Player):
+    """Picks at random among the best moves. Chance is averaged over."""
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self._values: dict[tuple[Any, ...], float] = {}
+        self._value(game.new_initial_state())
+
+    def move(self, state: State, generator: random.Random) -> int:
+        sign = -1 if state.current_player() else 1
+        values = {action: sign * self._value(state.child(action)) for action in state.legal_actions()}
+        best = max(values.values())
+        return int(generator.choice([action for action, value in values.items() if value > best - 1e-9]))
+
+    def _value(self, state: State) -> float:
+        """For player 0."""
+        if state.is_terminal():
+            return float(state.player_return(0))
+        key = (str(state), state.move_number(), state.current_player(), *state.legal_actions())
+        if key not in self._values:
+            if len(self._values) > _MAX_POSITIONS or state.move_number() > _MAX_DEPTH:
+                raise UsageError(f"{self.game} is too large for minimax to solve. Use mcts:1000 or the like.")
+            if state.is_chance_node():
+                value = sum(chance * self._value(state.child(o)) for o, chance in state.chance_outcomes())
+            else:
+                pick = min if state.current_player() else max
+                value = pick(self._value(state.child(action)) for action in state.legal_actions())
+            self._values[key] = value
+        return self._values[key]
+
+
+class _NetworkPlayer(Player):
+    deterministic = True
+
+    def __init__(self, game: Game, policy: Policy) -> None:
+        super().__init__(game)
+        self.policy = policy
+
+
+class ReflexPlayer(_NetworkPlayer):
+    """An evolved policy: the legal action with the largest output, without search."""
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.game)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReflexPlayer, (self.game, self.policy)
+
+    def move(self, state: State, generator: random.Random) -> int:
+        position = self._encoder.position(state)
+        return int(self.policy.act(self._encoder.inputs([position])[0], np.array(position.actions)))
+
+
+class SearchPlayer(_NetworkPlayer):
+    """A policy-value network with search: the most visited move, without noise."""
+
+    def __init__(self, game: Game, policy: Policy, simulations: int, exploration: float) -> None:
+        super().__init__(game, policy)
+        self.simulations, self.exploration = simulations, exploration
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SearchPlayer, (self.game, self.policy, self.simulations, self.exploration)
+
+    def make_evaluator(self, **options: Any) -> "PolicyValueEvaluator":
+        """An evaluator of this player's network, with the options of `PolicyValueEvaluator`."""
+        from evorun.games.evaluator import PolicyValueEvaluator
+        from evorun.policies.modules import build_module
+
+        network = build_module(self.policy.spec.architecture, parameters=self.policy.parameters)
+        return PolicyValueEvaluator(self.game, network, **options)
+
+    @cached_property
+    def _evaluator(self) -> "PolicyValueEvaluator":
+        return self.make_evaluator(batch_size=LOCKSTEP, cache_shards=1)
+
+    def forget(self) -> None:
+        self.__dict__.pop("_evaluator", None)
+
+    def move(self, state: State, generator: random.Random) -> int:
+        return in_lockstep([self.think(state, generator)])[0]
+
+    def think(self, state: State, generator: random.Random) -> Thinking[int]:
+        root = yield from search(state, self._evaluator, self.simulations, self.exploration, generator)
+        return root.most_visited()
+
+
+def built_in_player(name: str, game: Game) -> Player:
+    if name in ("random", "minimax"):
+        return RandomPlayer(game) if name == "random" else MinimaxPlayer(game)
+    count = name.removeprefix("mcts:")
+    if not (count.isdecimal() and 2 <= int(count) < 2**31):
+        raise UsageError(f"The opponent {name} needs a number of simulations, 2 or more, as in mcts:100.")
+    return RolloutPlayer(game, int(count))

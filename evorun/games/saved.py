@@ -1,0 +1,12 @@
+"""A trained player from a checkpoint's policy."""
+
+from typing import Any
+
+from evorun.games.players import Player, ReflexPlayer, SearchPlayer
+from evorun.games.rules import Game
+from evorun.policies.saved import unpack_policy
+
+
+def unpack_player(game: Game, saved: dict[str, Any]) -> Player:
+    policy = unpack_policy(saved)
+    return SearchPlayer(game, policy, **saved["search"]) if "search" in saved else ReflexPlayer(game, policy)

@@ -1,0 +1,162 @@
+"""AlphaZero (Silver et al. 2018): self-play with search, a replay buffer, and gradient steps on it."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from evorun.games.evaluator import Statistics
+from evorun.games.matches import cohorts, play_match
+from evorun.games.players import Player, SearchPlayer
+from evorun.games.saved import unpack_player
+from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played, SelfPlayer
+from evorun.learners.interface import Settings, Step, follow_lr_schedule
+from evorun.optim.ranger import with_average_if_kept
+from evorun.policies.layout import Layout
+from evorun.policies.normalizer import Normalizer
+from evorun.policies.policy import Policy, PolicySpec
+from evorun.policies.saved import describe_spec, pack_normalizer
+from evorun.support import interrupts
+from evorun.support.errors import Diverged
+from evorun.support.keys import derive_key
+from evorun.support.options import Count, Fraction, NonNegative, Positive, Whole
+from evorun.support.workers import WorkerPool
+
+
+class AlphaZero:
+    """The learner of `strategy=alphazero`. docs/games.md describes its options."""
+
+    backend = "openspiel"
+
+    def __init__(
+        self,
+        model: nn.Module,
+        optimizer: Optimizer,
+        run: tuple[PolicySpec, Player, int, Settings],
+        games: Count,
+        simulations: Count,
+        match_simulations: Count,
+        exploration: Positive,
+        root_noise: Fraction,
+        temperature: NonNegative,
+        sampled_moves: Whole,
+        search_value_share: Fraction,
+        replay_size: Count,
+        batch_size: Count,
+        reuse: Positive,
+        cache_size: Whole,
+    ) -> None:
+        self._spec, opponent, workers, self._settings = run
+        self._model, self._optimizer, self._layout, self._game = model, optimizer, Layout(model), opponent.game
+        self._games, self._simulations, self._cache_size = games, simulations, cache_size
+        self._in_matches = {"simulations": match_simulations, "exploration": exploration}
+        self._exploration = Exploration(root_noise, temperature, sampled_moves, search_value_share)
+        self._replay_size, self._batch_size, self._reuse = replay_size, batch_size, reuse
+        self._replay: list[Tensor] = []  # the columns of `Examples`, oldest row first
+        self._generation = 0
+        self._pool = WorkerPool(min(workers, len(list(cohorts(0, games)))), SelfPlayer, opponent)
+        self._no_normalizer = Normalizer.empty(self._spec.architecture.inputs)
+        self.description = f"{games:,} games of {simulations:,} simulations a move, {self._layout.size:,} parameters"
+
+    def start(self) -> None:
+        self._pool.start()
+
+    def step(self) -> Step:
+        policy = Policy(self._spec, self._layout.read().numpy(), self._no_normalizer)
+        player = SearchPlayer(self._game, policy, self._simulations, self._in_matches["exploration"])
+        groups = cohorts(derive_key(self._settings.seed, "self-play", self._generation), self._games)
+        with interrupts.allowed():
+            played: list[Played] = self._pool.map(
+                "self_play", ((player, self._exploration, self._cache_size, seeds) for seeds in groups)
+            )
+
+        new = [torch.from_numpy(np.concatenate(c)) for c in zip(*(part.examples for part in played), strict=True)]
+        old = self._replay or [column[:0] for column in new]
+        self._replay = [torch.cat(pair)[-self._replay_size :].clone() for pair in zip(old, new, strict=True)]
+        moves = len(new[0])
+        lr = follow_lr_schedule(self._optimizer, self._settings.lr_schedule, self._generation)
+        losses = self._train(math.ceil(self._reuse * min(moves, self._replay_size) / self._batch_size))
+        self._generation += 1
+
+        returns = np.concatenate([part.returns for part in played])
+        metrics = {
+            "return_mean": float(returns.mean()),
+            "return_max": float(returns.max()),
+            "draw_share": float((returns == 0).mean()),
+            **losses,
+            "lr": lr,
+            "simulations": moves * self._simulations,
+            **_evaluator_metrics([part.statistics for part in played]),
+        }
+        return Step(moves, metrics)
+
+    def _train(self, steps: int) -> dict[str, float]:
+        generator = torch.Generator().manual_seed(derive_key(self._settings.seed, "batches", self._generation))
+        totals = torch.zeros(2)
+        for rows in torch.randint(len(self._replay[0]), (steps, self._batch_size), generator=generator):
+            losses = _losses(self._model, Examples(*(column[rows] for column in self._replay)))  # type: ignore[arg-type]
+            self._optimizer.zero_grad()
+            losses.sum().backward()
+            self._optimizer.step()
+            totals += losses.detach()
+        if not (totals.isfinite().all() and self._layout.read().isfinite().all()):
+            raise Diverged(f"The network diverged in generation {self._generation + 1}. Lower optimizer.lr.")
+        return dict(zip(("policy_loss", "value_loss"), (totals / steps).tolist(), strict=True))
+
+    def validate(self) -> float:
+        with interrupts.allowed():
+            return self._match(self._policy_state(), "validation", self._settings.validation_episodes)
+
+    def score(self, state: dict[str, Any]) -> float:
+        return self._match(state["policy"], "score", self._settings.score_episodes)
+
+    def _match(self, policy: dict[str, Any], purpose: str, games: int) -> float:
+        first_seed = derive_key(self._settings.seed, purpose)
+        return float(play_match(self._pool, unpack_player(self._game, policy), first_seed, games).returns.mean())
+
+    def _policy_state(self) -> dict[str, Any]:
+        with with_average_if_kept(self._optimizer):
+            parameters = self._layout.read()
+        spec, normalizer = describe_spec(self._spec), pack_normalizer(self._no_normalizer)
+        return {"spec": spec, "parameters": parameters, "normalizer": normalizer, "search": self._in_matches}
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "policy": self._policy_state(),
+            "generation": self._generation,
+            "model": dict(self._model.state_dict()),
+            "optimizer": self._optimizer.state_dict(),
+            "replay": self._replay,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._generation, self._replay = state["generation"], state["replay"]
+        self._model.load_state_dict(state["model"])
+        self._optimizer.load_state_dict(state["optimizer"])
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def _losses(model: nn.Module, batch: Any) -> Tensor:
+    """Cross-entropy with the search's visits, among legal actions; and the value's squared error."""
+    outputs, illegal = model(batch.inputs), batch.policies == ILLEGAL
+    log_prior = outputs[:, :-1].masked_fill(illegal, -1e9).log_softmax(dim=1)
+    policy_loss = -(batch.policies.float().clamp(min=0) * log_prior).sum(dim=1).mean()
+    return torch.stack([policy_loss, (outputs[:, -1].tanh() - batch.values).square().mean()])
+
+
+def _evaluator_metrics(parts: list[Statistics]) -> dict[str, Any]:
+    hits, misses, sizes, histograms = zip(*parts, strict=True)
+    total = Statistics(sum(hits), sum(misses), max(sizes), sum(histograms, Counter()))
+    return {
+        "cache_hits": total.cache_hits,
+        "cache_misses": total.cache_misses,
+        "cache_size": total.cache_size,
+        "batch_size_mean": total.mean_batch_size,
+        "batch_size_histogram": [total.batch_sizes[size] for size in range(1, max(total.batch_sizes) + 1)],
+    }

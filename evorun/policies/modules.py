@@ -1,0 +1,41 @@
+"""Building a network's torch module, and running one a step at a time."""
+
+import pkgutil
+
+import torch
+from torch import nn
+
+from evorun.policies.architecture import Architecture, ModuleSpec
+from evorun.policies.layout import Layout
+from evorun.policies.mlp import MLP
+from evorun.policies.spaces import Vector
+
+
+def build_module(spec: Architecture | ModuleSpec, key: int = 0, parameters: Vector | None = None) -> nn.Module:
+    """In evaluation mode, so that each row's output depends on that row and the parameters alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(key if isinstance(spec, Architecture) else spec.key)
+        if isinstance(spec, Architecture):
+            module = MLP([spec.inputs], spec.outputs, list(spec.hidden), spec.activation, spec.layer_norm)
+        else:
+            module = pkgutil.resolve_name(spec.target)(spec.input_shape, spec.outputs, **spec.options)
+    if parameters is not None:
+        Layout(module).write(torch.from_numpy(parameters))
+    return module.eval()
+
+
+class TorchNetwork:
+    def __init__(self, spec: ModuleSpec) -> None:
+        self._module, self._shape = build_module(spec), (1, *spec.input_shape)
+        self._layout = Layout(self._module)
+
+    def load(self, parameters: Vector) -> None:
+        self._layout.write(torch.from_numpy(parameters))
+
+    def reset(self) -> None:
+        """There is no state to forget."""
+
+    @torch.inference_mode()
+    def forward(self, inputs: Vector) -> Vector:
+        outputs: Vector = self._module(torch.tensor(inputs).view(self._shape))[0].numpy()
+        return outputs

@@ -1,0 +1,19 @@
+"""Finding the users' own code, which a configuration names."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def locate_modules(names: Iterable[str], known: str | None) -> str | None:
+    """The folder, `known` or else the current one, that holds a module behind these dotted names.
+
+    It is added to the import path, which workers inherit.
+    """
+    tops = {name.replace(":", ".").partition(".")[0] for name in names} - {"evorun"}
+    for folder in (*([Path(known).expanduser().absolute()] if known else []), Path.cwd()):
+        if any((folder / f"{top}.py").is_file() or (folder / top).is_dir() for top in tops):
+            if str(folder) not in sys.path:
+                sys.path.append(str(folder))
+            return str(folder)
+    return known

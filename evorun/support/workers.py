@@ -1,0 +1,98 @@
+"""A pool of persistent worker processes."""
+
+import contextlib
+import pickle
+import selectors
+import subprocess
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from evorun.support.errors import RunError
+from evorun.support.processes import start_module
+
+_CLOSING_SECONDS = 1.0
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self._process = start_module("evorun.support.worker_main")
+        assert self._process.stdin
+        assert self._process.stdout
+        self._requests, self.replies = self._process.stdin, self._process.stdout
+
+    def send(self, *request: Any) -> None:
+        try:
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+        except BrokenPipeError:
+            raise self._death() from None
+
+    def receive(self) -> Any:
+        try:
+            result, traceback = pickle.load(self.replies)
+        except (EOFError, pickle.UnpicklingError):
+            raise self._death() from None
+        if traceback:
+            raise RunError(f"A worker raised an exception.\n\n{traceback}")
+        return result
+
+    def _death(self) -> RunError:
+        code = self._process.wait()
+        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        return RunError(f"A worker {how}. The environment may have crashed, or memory may have run out.")
+
+    def dismiss(self) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            self._requests.close()
+
+    def reap(self) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_CLOSING_SECONDS)
+        self._process.kill()
+        self._process.wait()
+        self.replies.close()
+
+
+class WorkerPool:
+    """Each worker holds one `make(*arguments)`. After an error or an interruption, only `close` may be called."""
+
+    def __init__(self, count: int, make: Callable[..., Any], *arguments: Any) -> None:
+        self.count, self._recipe = count, (make, arguments)
+        self._workers: list[_Worker] = []
+
+    def start(self) -> None:
+        if self._workers:
+            return
+        self._workers.extend(_Worker() for _ in range(self.count))
+        for worker in self._workers:
+            worker.send(*self._recipe)
+        for worker in self._workers:
+            worker.receive()
+
+    def map(self, method: str, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """The method's result for each request, in order. A request goes to whichever worker is free."""
+        self.start()
+        tasks = enumerate(requests)
+        results: dict[int, Any] = {}
+        with selectors.DefaultSelector() as busy:
+
+            def assign(worker: _Worker) -> None:
+                if task := next(tasks, None):
+                    index, request = task
+                    worker.send(method, request)
+                    busy.register(worker.replies, selectors.EVENT_READ, (index, worker))
+
+            for worker in self._workers:
+                assign(worker)
+            while busy.get_map():
+                for ready, _ in busy.select():
+                    index, worker = busy.unregister(ready.fileobj).data
+                    results[index] = worker.receive()
+                    assign(worker)
+        return [results[index] for index in range(len(results))]
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.dismiss()
+        while self._workers:
+            self._workers.pop().reap()
