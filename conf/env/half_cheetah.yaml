@@ -6,6 +6,14 @@ id: HalfCheetah-v5
 tuned:
   any:
     policy: {hidden: []}
-    rollout: {survival_weight: 0}
-    eval: {every: 20, episodes: 32, score_episodes: 10}
-    stop: {generations: null, steps: 1e8}
+    strategy: {population: 128, sigma: 0.05}
+    tuning: {step_size: 0.02}
+    eval: {every: 10, episodes: 32, score_episodes: 10}
+    stop: {generations: null, steps: 4e7}
+  es:
+    policy: {hidden: [32]}
+    strategy: {population: 64}
+  ars:
+    strategy: {sigma: 0.06, top_fraction: 0.25}
+  ga:
+    strategy: {initial_sigma: 0.1}

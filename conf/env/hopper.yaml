@@ -6,6 +6,13 @@ id: Hopper-v5
 tuned:
   any:
     policy: {hidden: []}
-    rollout: {survival_weight: 0}
-    eval: {every: 20, episodes: 32, score_episodes: 10}
-    stop: {generations: null, steps: 1e8}
+    strategy: {population: 128, sigma: 0.05}
+    rollout: {survival_weight: 0}  # or standing still, for about 1,000, is a trap
+    tuning: {step_size: 0.02}
+    eval: {every: 10, episodes: 32, score_episodes: 10}
+    stop: {generations: null, steps: 3e7}
+  es:
+    policy: {hidden: [16]}
+  ga:
+    strategy: {initial_sigma: 0.1}
+    rollout: {survival_weight: 0.3}

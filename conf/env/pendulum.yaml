@@ -5,8 +5,13 @@ id: Pendulum-v1
 
 tuned:
   any:
-    policy: {hidden: [16]}
-    strategy: {population: 256}
-    rollout: {episodes: 8}
+    # With tanh, or a larger sigma, many seeds settle for spinning.
+    policy: {hidden: [32], activation: relu}
+    strategy: {population: 256, sigma: 0.05}
+    rollout: {episodes: 2}
     eval: {episodes: 256}
-    stop: {generations: 500}
+    stop: {generations: 600}
+  ga:
+    strategy: {population: 512, sigma: 0.1}
+    rollout: {episodes: 8}
+    stop: {generations: 300}

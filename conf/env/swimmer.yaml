@@ -6,6 +6,8 @@ id: Swimmer-v5
 tuned:
   any:
     policy: {hidden: []}
-    rollout: {survival_weight: 0}
-    eval: {every: 20, episodes: 32, score_episodes: 10}
-    stop: {generations: null, steps: 1e8}
+    eval: {every: 10, episodes: 32, score_episodes: 10}
+    stop: {generations: null, steps: 2e7}
+  es:
+    strategy: {sigma: 0.3}
+    tuning: {step_size: 0.1}

@@ -5,7 +5,14 @@ id: Walker2d-v5
 
 tuned:
   any:
-    policy: {hidden: []}
-    rollout: {survival_weight: 0}
+    policy: {hidden: [32]}
+    strategy: {population: 128, sigma: 0.05}
+    rollout: {survival_weight: 0.3}  # with none of the bonus, falling forward at once is a trap
+    tuning: {step_size: 0.02}
     eval: {every: 20, episodes: 32, score_episodes: 10}
-    stop: {generations: null, steps: 1e8}
+    stop: {generations: null, steps: 8e7}
+  ars:
+    rollout: {survival_weight: 0.1}
+  ga:
+    policy: {hidden: []}
+    strategy: {initial_sigma: 0.1}
