@@ -1,6 +1,7 @@
 PYTHON ?= python3
 # Development is pinned to one torch; the package itself takes 2.11 and later.
 TORCH ?= torch==2.13.0
+EXTRAS := atari,box2d,games,joblib,mujoco,onnx,optuna,plot,slurm,tensorboard,video
 BIN := .venv/bin
 PEERS := .venv-peers
 
@@ -10,7 +11,7 @@ setup: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev,box2d,games,joblib,mujoco]"
+	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev,$(EXTRAS)]"
 	touch $@
 
 run: setup

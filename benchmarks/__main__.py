@@ -18,6 +18,9 @@ NAMES = (
     "other_presets",
     "self_play_speed",
     "game_strength",
+    "other_strategies",
+    "cma_es",
+    "compare_speed",
 )
 
 parser = argparse.ArgumentParser(description="Each benchmark prints a Markdown table.")

@@ -73,6 +73,14 @@ def trained(*overrides: str) -> Iterator[Run]:
         yield Run(Path(scratch, "run"), time.perf_counter() - started)
 
 
+def sweep(*overrides: str) -> list[dict[str, Any]]:
+    """The jobs' summaries. They run side by side, one a core."""
+    with tempfile.TemporaryDirectory() as scratch:
+        output([*EVORUN, "train", "-m", *overrides, "hydra/launcher=joblib", "--out", scratch])
+        files = sorted(Path(scratch).glob("*/summary.json"), key=lambda file: int(file.parent.name))
+        return [json.loads(file.read_text()) for file in files]
+
+
 def training_speed(*overrides: str) -> float:
     with trained("eval.score_episodes=1", *overrides) as run:
         return run.steps_per_second

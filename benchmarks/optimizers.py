@@ -4,25 +4,14 @@ Each optimizer's learning rate is the best of the same grid of factors on its pr
 return over three tuning seeds. It then runs on ten fresh seeds.
 """
 
-import json
-import tempfile
-from pathlib import Path
 from statistics import mean, median, stdev
-from typing import Any
 
-from benchmarks.harness import EVORUN, FRESH_SEEDS, header, output, row
+from benchmarks.harness import FRESH_SEEDS, header, row, sweep
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
 
 FACTORS = (0.25, 0.5, 1, 2, 4)
 TUNING_SEEDS = 3
-
-
-def sweep(*overrides: str) -> list[dict[str, Any]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        output([*EVORUN, "train", "-m", *overrides, "hydra/launcher=joblib", "--out", scratch])
-        files = sorted(Path(scratch).glob("*/summary.json"), key=lambda file: int(file.parent.name))
-        return [json.loads(file.read_text()) for file in files]
 
 
 def main() -> None:

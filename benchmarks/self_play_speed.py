@@ -18,7 +18,7 @@ EXPLORATION = Exploration(root_noise=0.25, temperature=1.0, sampled_moves=12, se
 CACHE = 16384
 
 
-class OneAtATime(mcts.Evaluator):  # type: ignore[misc]
+class OneAtATime(mcts.Evaluator):
     """One network call a position, which gives both the value and, later, the prior."""
 
     def __init__(self, player: SearchPlayer) -> None:

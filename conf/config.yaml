@@ -10,6 +10,7 @@ backend: auto
 workers: null
 init_from: null
 import_from: null
+tensorboard: false
 
 rollout:
   episodes: 1

@@ -1,6 +1,8 @@
 """Running the command line, in this process or in another, and reading what it leaves."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
 import time
@@ -19,13 +21,23 @@ SMALL = "env=pendulum strategy.population=32 rollout.episodes=2 eval.episodes=4 
 TOY = "env=gym policy.hidden=[] strategy.population=8 eval.episodes=2 eval.score_episodes=2"
 
 
-EVOLUTION = sorted(set(choices("strategy")) - {"alphazero"})
+EVOLUTION = sorted(set(choices("strategy")) - {"alphazero", "custom"})
+
+
+def example(page, number=0):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[number]
+
+
+def example_command(page, number=0):
+    """The first command in a page's shell example, without `evorun` and quotes."""
+    block = re.findall(r"```sh\nevorun (.*?)```", (ROOT / page).read_text(), re.DOTALL)[number]
+    return " ".join(shlex.split(block.replace("\\\n", "").splitlines()[0]))
 
 
 def evorun(line, *more, code=0):
     """`line` is split at spaces; arguments that contain some go in `more`."""
     result = CliRunner().invoke(app, [*line.split(), *map(str, more)], catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
+    assert code in (result.exit_code, None), result.stderr
     return result
 
 

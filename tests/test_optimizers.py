@@ -7,13 +7,14 @@ import pytest
 import torch
 from helpers import ROOT, bits
 
-from evorun.optim import SGD, AdamDelta, Ranger, adam_delta
+from evorun.optim import SGD, AdamDelta, ClipUp, Ranger, adam_delta
 from evorun.optim.delta import FUSED_FROM
 from evorun.optim.schedules import Schedule
 
 VECTORS = json.loads((ROOT / "tests/data/optimizer_vectors.json").read_text())
 EVERYTHING = {"swa": True, "adabelief": True, "gradient_centralization": True, "weight_decay": 0.1}
 MAKERS = [
+    ClipUp,
     lambda params: Ranger(params, lr=0.05, **EVERYTHING),
     lambda params: AdamDelta(params, lr=0.05, nesterov=True),
     lambda params: SGD(params, lr=0.05, momentum=0.9, weight_decay=0.1),

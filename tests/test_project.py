@@ -8,11 +8,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from helpers import ROOT, evorun, finish, launch, summary
-
-
-def example(page, number=0):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[number]
+from helpers import ROOT, evorun, example, finish, launch, summary
 
 
 def test_help_and_list_load_no_heavy_library():
@@ -62,3 +58,13 @@ def test_the_own_environment_example_learns():
     Path("my_envs.py").write_text(example("docs/environments.md"))
     finish(launch("train env=gym env.id=my_envs:Target-v0 +env.kwargs.speed=0.2 stop.generations=30 --out run"))
     assert summary("run")["score"] > -3  # standing still gives about -10
+
+
+def test_the_evaluator_example_searches():
+    evorun(
+        "train env=tic_tac_toe strategy.games=2 stop.generations=1 eval.episodes=1 eval.score_episodes=1 --out runs/ttt"
+    )
+    names = {}
+    exec(example("docs/games.md"), names)
+    assert names["move"] in range(9)
+    assert names["statistics"].cache_misses > 10

@@ -34,6 +34,7 @@ METHODS = [
     *(f"strategy={name}" for name in EVOLUTION),
     *(f"optimizer={name}" for name in choices("optimizer") if name != "ranger"),
     "optimizer.swa=true strategy.noise=table schedule.lr.shape=cosine schedule.sigma.shape=linear",
+    "strategy=cma_es strategy.separable=true",
     "backend=gymnasium env.max_steps=10",
 ]
 TRAIN_TOY = f"train {TOY} env.id=toy_envs:Toy-v0"
@@ -44,7 +45,7 @@ def test_every_method_resumes_bit_for_bit_in_a_new_process_with_other_workers():
     for number, method in enumerate(METHODS):
         evorun(f"train {SMALL} {method} workers=1 stop.generations=20 --out whole/{number}")
         evorun(f"train {SMALL} {method} workers=2 stop.generations=9 --out parts/{number}")
-    Path("parts/sweep.json").write_text(f'{{"jobs": {METHODS}}}'.replace("'", '"'))  # one process for all
+    Path("parts/sweep.json").touch()  # one process for all
     Path("parts").rename("moved")
     finish(launch("resume moved workers=3 stop.generations=20"))
     for number, method in enumerate(METHODS):

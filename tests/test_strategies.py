@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
-from evorun.optim import SGD, Ranger
+from evorun.optim import SGD, ClipUp, Ranger
 from evorun.policies.layout import Layout
 from evorun.populations import GaussianNoise, MirroredPopulation, TableNoise
 from evorun.populations.noise import weighted_sum
-from evorun.strategies import ARS, ES, GA, mlp_crossover
+from evorun.strategies import ARS, CMAES, ES, GA, PGPE, SNES, mlp_crossover
 from evorun.strategies.shaping import centered_ranks
 
 
@@ -25,6 +25,10 @@ MAKERS = {
     "es": lambda model, **o: ES(model, Ranger(model.parameters(), lr=0.2, betas=(0.9, 0.9)), **o),
     "es-table": lambda model, **o: ES(model, torch.optim.Adam(model.parameters(), lr=0.05), noise="table", **o),
     "ga": GA,
+    "pgpe": lambda model, **o: PGPE(model, ClipUp(model.parameters()), **o),
+    "snes": SNES,
+    "cma_es": CMAES,
+    "cma_es-separable": lambda model, **o: CMAES(model, separable=True, **o),
     "ars": lambda model, **o: ARS(model, SGD(model.parameters(), lr=0.05), **o),
 }
 every_strategy = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)

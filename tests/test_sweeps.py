@@ -1,11 +1,26 @@
-import json
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
-from helpers import SMALL, TOY, all_gone, evorun, finish, launch, outcome, refused, summary, wait_for_rows, wait_until
+from helpers import (
+    ROOT,
+    SMALL,
+    TOY,
+    all_gone,
+    evorun,
+    example_command,
+    finish,
+    launch,
+    outcome,
+    refused,
+    summary,
+    wait_for_rows,
+    wait_until,
+)
 
 from evorun.runs.folder import new_folder
 from evorun.support.threads import usable_cores
@@ -19,7 +34,7 @@ def test_jobs_equal_single_runs(launcher):
     grid = "seed=0,1 optimizer=ranger,adam_delta +env.kwargs.g=9"
     errors = finish(launch(f"train -m {SMALL} {grid} {launcher} --config my.yaml --out é(1)"))
     assert yaml.safe_load(Path("é(1)/multirun.yaml").read_text())["hydra"]["mode"] == "MULTIRUN"
-    assert json.loads(Path("é(1)/sweep.json").read_text())["jobs"][3] == "seed=1 optimizer=adam_delta"
+    assert Path("é(1)/3/overrides.txt").read_text() == "seed=1 optimizer=adam_delta\n"
     assert f", {max(1, usable_cores() // 2) if launcher else usable_cores()} worker" in errors
     assert [summary(f"é(1)/{job}")["status"] for job in range(4)] == ["finished"] * 4
     evorun(f"train {SMALL} seed=1 optimizer=adam_delta +env.kwargs.g=9 stop.generations=3 --out single")
@@ -78,3 +93,41 @@ def test_a_bad_sweep_is_refused_before_any_job(line, word):
 def test_simultaneous_launches_never_share_a_folder():
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(lambda _: new_folder(None, "same"), range(40)))) == 40
+
+
+def test_the_search_example_maximises_the_score():
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+    brief = "hydra.sweeper.n_trials=4 stop.generations=3 eval.score_episodes=2 hydra.sweeper.storage=sqlite:///study.db"
+    finish(launch(f"{example_command('docs/sweeps.md', 1)} {brief}"))
+    scores = [summary(f"runs/search/{trial}")["score"] for trial in range(4)]
+    results = yaml.safe_load(Path("runs/search/optimization_results.yaml").read_text())
+    best = yaml.safe_load(Path(f"runs/search/{scores.index(max(scores))}/config.yaml").read_text())
+    assert results["best_value"] == max(scores) > min(scores)
+    assert results["best_params"] == {
+        "strategy.sigma": best["strategy"]["sigma"],
+        "optimizer.lr": best["optimizer"]["lr"],
+    }
+
+
+@pytest.mark.usefixtures("own_envs")
+def test_a_search_goes_on_past_a_failed_trial():
+    search = "hydra/sweeper=optuna hydra/sweeper/sampler=grid env.kwargs.quirk=all_nan,flat"
+    finish(launch(f"train -m {TOY} env.id=toy_envs:Toy-v0 {search} stop.generations=1 --out search"), 1)
+    assert yaml.safe_load(Path("search/optimization_results.yaml").read_text())["best_value"] == 3
+
+
+@pytest.mark.usefixtures("own_envs")
+def test_a_job_that_submitit_requeues_continues_from_its_checkpoint():
+    line = f"{TOY} env.id=toy_envs:Toy-v0 stop.generations=150"
+    process = launch(f"train -m {line} hydra/launcher=submitit_local --out sweep")
+    wait_for_rows("sweep/0", 3)
+    Path("hang").touch()
+    wait_until(lambda: list(Path().glob("hanging-*")))
+    worker = psutil.Process(int(next(Path().glob("hanging-*")).name.split("-")[1]))
+    worker.parent().send_signal(signal.SIGUSR2)
+    wait_until(lambda: all_gone([worker]))
+    Path("hang").unlink()
+    finish(process)
+    assert "Resuming at generation" in next(Path("sweep/.submitit").rglob("*.err")).read_text()
+    evorun(f"train {line} --out single")
+    assert outcome("sweep/0") == outcome("single")

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import SMALL, TOY, bits, evorun, finish, launch, outcome, refused, rows, summary
+from helpers import EVOLUTION, SMALL, TOY, bits, evorun, finish, launch, outcome, refused, rows, summary
 
 from evorun import load_policy
 from evorun.config.compose import choices
@@ -18,12 +18,14 @@ def evaluation(line):
     return json.loads(evorun(f"eval {line} --json").stdout)
 
 
-@pytest.mark.parametrize("choice", ["strategy=ga", *(f"optimizer={name}" for name in choices("optimizer"))])
+@pytest.mark.parametrize(
+    "choice", [*(f"strategy={name}" for name in EVOLUTION), *(f"optimizer={name}" for name in choices("optimizer"))]
+)
 def test_cartpole_is_solved(choice):
     result = evorun(f"train {choice} eval.score_episodes=5 --out run")
     assert summary("run")["backend"] == "compiled"
     assert summary("run")["score"] == 500
-    assert ("uses no optimizer" in result.stderr) == (choice == "strategy=ga")
+    assert ("uses no optimizer" in result.stderr) == choice.endswith(("=ga", "=snes", "=cma_es"))
 
 
 def test_the_run_folder_and_the_closing_summary():
@@ -95,7 +97,7 @@ def test_init_from_takes_the_policy_and_the_normalizer(strategy):
     first, second = load_policy("first"), load_policy("second")
     assert np.array_equal(first.parameters, second.parameters)
     assert second.normalizer.count == first.normalizer.count + rows("second")[0]["env_steps"]
-    assert "policy.hidden=[16]" in refused(f"train {SMALL} init_from=first policy.hidden=[4]")
+    assert "policy.hidden=[32]" in refused(f"train {SMALL} init_from=first policy.hidden=[4]")
     assert "3 inputs" in refused("train env=cartpole init_from=first")
 
 

@@ -5,4 +5,5 @@ id: null
 kwargs: {}
 max_steps: null
 reuse: null
+wrappers: []
 opponent: null

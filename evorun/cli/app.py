@@ -40,6 +40,11 @@ class Backend(StrEnum):
     compiled = "compiled"
 
 
+class Axis(StrEnum):
+    steps = "steps"
+    seconds = "seconds"
+
+
 class Shown(StrEnum):
     job = "job"
 
@@ -118,6 +123,7 @@ def evaluate(
     checkpoint: Checkpoint = "best",
     min_score: Annotated[float | None, typer.Option(help="Exit 1 if the mean is lower.", metavar="X")] = None,
     backend: Annotated[Backend, typer.Option(help="Where to play.")] = Backend.gymnasium,
+    video: Annotated[Path | None, typer.Option(help="Film the first episode to .mp4 or .gif.", metavar="FILE")] = None,
     opponent: Annotated[
         str | None,
         typer.Option(help="For a game: random, mcts:N, minimax or a run.  [default: the run's own]", metavar="NAME"),
@@ -131,7 +137,7 @@ def evaluate(
             raise UsageError("--min-score must be a number.")
         from evorun.cli import evaluating
 
-        request = evaluating.Request(episodes, seed, backend, opponent, simulations)
+        request = evaluating.Request(episodes, seed, backend, opponent, simulations, video)
         evaluating.evaluate(run, checkpoint, request, min_score, as_json=json)
 
 
@@ -159,6 +165,45 @@ def list_runs(
         from evorun.cli import tables
 
         tables.show_runs(folder)
+
+
+@app.command()
+def compare(
+    paths: Annotated[list[Path], typer.Argument(help="Runs, sweeps, or folders of them.", metavar="PATH...")],
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw learning curves to .png, .pdf or .svg.", metavar="FILE")
+    ] = None,
+    against: Annotated[Axis, typer.Option(help="The plot's horizontal axis.")] = Axis.steps,
+    json: Annotated[bool, typer.Option("--json", help="Print a JSON list and nothing else.")] = False,
+) -> None:
+    """Compare settings by their scores over seeds."""
+    with _command():
+        from evorun.cli import console, tables
+        from evorun.reports import comparison, curves
+        from evorun.runs.folder import to_json
+
+        groups = comparison.compare(paths)
+        if plot:
+            curves.plot_curves(groups, plot, against)
+            console.say(f"Saved the learning curves to {plot}")
+        figures = [group.figures() for group in groups]
+        if json:
+            print(to_json(figures))
+        else:
+            tables.show_comparison(figures)
+
+
+@app.command()
+def export(
+    run: Run,
+    out: Annotated[Path, typer.Option(help="A file ending in .onnx or .pt2.", metavar="FILE")],
+    checkpoint: Checkpoint = "best",
+) -> None:
+    """Write a run's policy as one file that works without evorun."""
+    with _command():
+        from evorun.cli import evaluating
+
+        evaluating.export(run, checkpoint, out)
 
 
 def main() -> None:

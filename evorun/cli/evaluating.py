@@ -1,4 +1,4 @@
-"""What `eval` calls, and what it prints."""
+"""What `eval` and `export` call, and what they print."""
 
 import contextlib
 import sys
@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evorun.cli import console
+from evorun.config.build import env_spec
+from evorun.reports.export import export_policy
+from evorun.reports.video import record
 from evorun.runs.evaluation import Trained
 from evorun.runs.folder import to_json
 from evorun.support.errors import RunError, UsageError
@@ -19,6 +22,7 @@ class Request(NamedTuple):
     backend: str
     opponent: str | None
     simulations: int | None
+    video: Path | None
 
 
 def evaluate(run: Path, checkpoint: str, request: Request, min_score: float | None, as_json: bool) -> None:
@@ -38,6 +42,9 @@ def _figures(returns: Any, lengths: Any) -> dict[str, Any]:
 
 
 def _episodes(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
+    if request.video:
+        record(env_spec(trained.config.env), trained.policy(), request.seed, request.video)
+        console.say(f"Saved the first episode to {request.video}")
     returns, lengths, *_ = trained.episodes(request.episodes, request.seed, request.backend)
     result = _figures(returns, lengths)
     return result, (
@@ -50,9 +57,23 @@ def _episodes(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
 def _match(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
     if request.backend == "compiled":
         raise UsageError("Games have no compiled back end. Leave out --backend.")
+    if request.video:
+        raise UsageError("Games have no pictures to film. evorun play shows the board.")
     match = trained.match(request.episodes, request.seed, request.opponent, request.simulations)
     result = {**_figures(*match), **match.tally()}
     return result, (
         "{wins} wins, {draws} draws and {losses} losses against {opponent}: {points:.1%} of the points "
         "(95% interval {low:.1%} to {high:.1%}), mean return {mean:.3f}"
     ).format(opponent=request.opponent or trained.config.env.opponent, **result)
+
+
+def export(run: Path, checkpoint: str, out: Path) -> None:
+    with console.working("Exporting"):
+        trained = Trained(run, checkpoint)
+        inputs, outputs = export_policy(trained.policy(), trained.config.env.is_game, out)
+    shapes = ", ".join(f"{name} [{', '.join(map(str, ['batch', *shape]))}]" for name, shape in inputs.items())
+    console.say(f"Saved {out}. It takes float32 {shapes}, and returns {', '.join(outputs)}.")
+    if trained.config.env.wrappers:
+        console.say("Its observations and actions are those of the wrapped environment: env.wrappers are not inside.")
+    if "search" in trained.saved_policy:
+        console.say("It holds the network without search, so it plays more weakly than evorun eval shows.")

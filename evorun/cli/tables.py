@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from evorun.cli import console
 from evorun.cli.console import count, duration, literal, score
-from evorun.runs.folder import DEFAULT_ROOT, RunFolder, job_titles
+from evorun.runs.folder import DEFAULT_ROOT, job_folders
 from evorun.runs.listing import describe_run, find_runs
 from evorun.support.errors import UsageError
 
@@ -29,6 +29,10 @@ def _print(to: Console, entries: list[dict[str, Any]], labels: dict[str, str]) -
         results = ("-" if entry.get(key) is None else show(entry[key]) for key, show in _RESULTS.values())
         status = literal(entry["status"], _STYLES.get(entry["status"], "yellow"))
         table.add_row(*(literal(entry.get(key, "-")) for key in labels.values()), status, *results)
+    _print_whole(to, table)
+
+
+def _print_whole(to: Console, table: Table) -> None:
     # At its full width, whatever the terminal's: a cut or folded path could not be copied.
     table.width = to.measure(table, options=to.options.update_width(sys.maxsize)).maximum
     to.print(table, crop=False)
@@ -47,10 +51,7 @@ def show_runs(folder: Path | None) -> None:
 
 def show_sweep(path: Path) -> int:
     """Returns how many jobs are not finished."""
-    entries = [
-        {**describe_run(RunFolder(path / str(number))), "job": number, "settings": title}
-        for number, title in enumerate(job_titles(path))
-    ]
+    entries = [{**describe_run(job), "job": job.path.name, "settings": job.read_title()} for job in job_folders(path)]
     _print(console.stderr, entries, {"job": "job", "settings": "settings"})
     unfinished = sum(entry["status"] != "finished" for entry in entries)
     scored = [entry for entry in entries if entry.get("score") is not None]
@@ -58,5 +59,32 @@ def show_sweep(path: Path) -> int:
     if unfinished:
         console.say(f"Next: {console.command('resume', path)}")
     elif scored:
-        console.say(f"Next: {console.command('eval', max(scored, key=lambda entry: entry['score'])['path'])}")
+        console.say(f"Next: {console.command('compare', path)}")
+        console.say(f"Best: {console.command('eval', max(scored, key=lambda entry: entry['score'])['path'])}")
     return unfinished
+
+
+def show_comparison(groups: list[dict[str, Any]]) -> None:
+    """One table an environment, best first."""
+    out = Console()
+    for number, env in enumerate(dict.fromkeys(group["env"] for group in groups)):
+        titles = ("seeds", "IQM", "95% interval", "median", "95% interval", "steps", "time")
+        table = Table(
+            Column(literal(env or "unreadable")),
+            *(Column(t, justify="right") for t in titles),
+            box=None,
+            pad_edge=False,
+        )
+        members = sorted((g for g in groups if g["env"] == env), key=lambda g: (g["iqm"] is None, -(g["iqm"] or 0)))
+        if any(group["left_out"] for group in members):
+            table.add_column("left out", style="yellow")
+        for group in members:
+            cells = [group["label"], group["runs"]]
+            for centre, low, high in (("iqm", "low", "high"), ("median", "median_low", "median_high")):
+                interval = f"{score(group[low])} to {score(group[high])}" if group["runs"] > 1 else "-"
+                cells += [score(group[centre]), interval]
+            cells += [count(group["env_steps"]), duration(group["seconds"])] if group["runs"] else ["-", "-"]
+            left_out = ", ".join(f"{number} {why}" for why, number in group["left_out"].items())
+            table.add_row(*map(literal, [*cells, *filter(None, [left_out])]))
+        out.line(int(number > 0))
+        _print_whole(out, table)

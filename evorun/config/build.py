@@ -29,13 +29,14 @@ from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.player import Player
 from evorun.strategies import Strategy
 from evorun.support.errors import UsageError
+from evorun.support.imports import require_extra
 from evorun.support.memory import require_memory
 
 _log = logging.getLogger(__name__)
 
 
 def env_spec(env: Env) -> EnvSpec:
-    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse)
+    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
 
 
 def opponent_of(env: Env, trained: dict[str, Any] | None) -> GamePlayer:
@@ -49,7 +50,11 @@ def build_learner(
 ) -> Learner:
     # torch's results can depend on its thread count, and its threads would compete with the kernels'.
     torch.set_num_threads(1)
+    if config.tensorboard:
+        require_extra("tensorboard", "tensorboard")
     method: Any = component_class("strategy", config.strategy)
+    if not issubclass(method, Strategy) and config.strategy.name != "alphazero":
+        raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
     if not config.env.is_game:
         if not issubclass(method, Strategy):
             raise UsageError(f"strategy={config.strategy.name} is for games, such as env=tic_tac_toe.")

@@ -4,26 +4,18 @@ import difflib
 import inspect
 import pkgutil
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
 from evorun.config.schema import Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
+from evorun.support.nested import leaves
 
 Model = TypeVar("Model", bound=BaseModel)
 Chosen = TypeVar("Chosen", bound=Component)
 _SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed", "run", "input_shape", "outputs"}
-
-
-def leaves(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Dotted keys and their values."""
-    for key, value in data.items():
-        if isinstance(value, Mapping) and value:
-            yield from leaves(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def unknown_key(key: str, valid: list[str]) -> UsageError:
@@ -37,6 +29,9 @@ def check_config(data: dict[str, Any]) -> Config:
     if isinstance(data.get("env"), dict) and data["env"].get("id") is None:
         example = "othello" if data["env"].get("opponent") else "LunarLander-v3 or env.id=my_module:MyEnv-v0"
         raise UsageError(f"env={data['env'].get('name')} needs env.id, such as env.id={example}.")
+    for group in ("strategy", "policy"):
+        if isinstance(data.get(group), dict) and data[group].get("_target_") is None:
+            raise UsageError(f"{group}=custom needs your class, as in {group}._target_=my_module.MyClass.")
     return _validated(Config, data, "")
 
 

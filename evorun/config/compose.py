@@ -50,8 +50,8 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
     given, is_game = dict(values), tree.env.opponent is not None
     if given.get("env.id", tree.env.id) != tree.env.id:
         tree.env.name, tree.env.kwargs, for_task = "game" if is_game else "gym", {}, {}
-    for key in given.keys() & ({"env.max_steps", "env.reuse"} if is_game else {"env.opponent"}):
-        if given[key] is not None:
+    for key in given.keys() & ({"env.max_steps", "env.reuse", "env.wrappers"} if is_game else {"env.opponent"}):
+        if given[key] not in (None, []):
             raise UsageError(f"{key} is {'not' if is_game else 'only'} for games, and this is env={tree.env.name}.")
     if is_game and given.get("env.opponent", "") is None:
         raise UsageError("A game needs env.opponent: random, mcts:N, minimax, or a run's folder.")
@@ -62,7 +62,7 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
 
     if any(f"stop.{limit}" in given for limit in LIMITS):
         tree.stop = dict.fromkeys(tree.stop)
-    if any(key.startswith(("env.kwargs", "env.max_steps")) for key in given):
+    if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in given):
         tree.stop.score = None  # the preset's idea of "solved" was for the unchanged task
     return with_settings(tree, values)
 
@@ -124,6 +124,7 @@ def _resolved(tree: DictConfig) -> dict[str, Any]:
 def with_modules_located(config: Config) -> Config:
     """Note the folder of the user's own modules, and make them importable, so that they load from anywhere later."""
     names = [config.strategy.target, config.policy.target, *([config.env.id] if ":" in config.env.id else [])]
+    names += [wrapper.target for wrapper in config.env.wrappers]
     return config.model_copy(update={"import_from": locate_modules(names, config.import_from)})
 
 

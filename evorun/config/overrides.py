@@ -5,7 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString, Transformer
+from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString, Transformer
 from hydra.errors import HydraException
 
 from evorun.support.errors import UsageError
@@ -53,17 +53,29 @@ def single_run_settings(texts: list[str]) -> list[Setting]:
     return settings
 
 
+def sample_search(overrides: list[Override]) -> list[list[str]]:
+    """Overrides of a few jobs which between them use every listed value, and the middle of every interval."""
+    axes = [_values(override, intervals_allowed=True) for override in overrides]
+    return [[axis[index % len(axis)] for axis in axes] for index in range(min(20, max(map(len, axes), default=1)))]
+
+
+def _values(override: Override, intervals_allowed: bool = False) -> list[str]:
+    if not override.is_sweep_override():
+        values = [override.get_value_element_as_str()]
+    elif override.is_discrete_sweep():
+        values = list(itertools.islice(map(str, override.sweep_iterator(Transformer.encode)), _MAX_JOBS + 1))
+    elif intervals_allowed and isinstance(interval := override.value(), IntervalSweep):
+        values = [str(((interval.start or 0) + (interval.end or 0)) / 2)]
+    else:
+        raise UsageError(f"{override.input_line} is not a list of values. Use a,b,c, or hydra/sweeper=optuna.")
+    if not values:
+        raise UsageError(f"{override.input_line} has no values, so there would be no jobs.")
+    return [f"{override.key_or_group}={value}" for value in values]
+
+
 def expand_sweep(overrides: list[Override]) -> list[list[str]]:
     """Each job's overrides, in the order in which Hydra numbers the jobs."""
-    axes = []
-    for override in overrides:
-        if not override.is_sweep_override():
-            values = [override.get_value_element_as_str()]
-        elif override.is_discrete_sweep():
-            values = list(itertools.islice(map(str, override.sweep_iterator(Transformer.encode)), _MAX_JOBS + 1))
-        else:
-            raise UsageError(f"{override.input_line} is not a list of values. Use a,b,c or range(start,stop).")
-        axes.append([f"{override.key_or_group}={value}" for value in values])
-    if not 0 < math.prod(map(len, axes)) <= _MAX_JOBS:
-        raise UsageError(f"A sweep must have from 1 to {_MAX_JOBS:,} jobs. Check its ranges.")
+    axes = list(map(_values, overrides))
+    if math.prod(map(len, axes)) > _MAX_JOBS:
+        raise UsageError(f"A sweep can have at most {_MAX_JOBS:,} jobs. Check its ranges.")
     return [list(job) for job in itertools.product(*axes)]

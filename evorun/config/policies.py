@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 import torch
 from torch import nn
 
@@ -14,7 +15,7 @@ from evorun.policies import spaces
 from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.layout import Layout
 from evorun.policies.mlp import MLP
-from evorun.policies.modules import build_module
+from evorun.policies.modules import TorchNetwork, build_module
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.support.errors import UsageError
 from evorun.support.keys import derive_key
@@ -34,7 +35,12 @@ def policy_spec(config: Config, env: gym.Env[Any, Any], with_value: bool = False
         architecture = ModuleSpec(policy.target, policy.options, shape, outputs, 0, _key(config))
         # Ours are measured without memory, so that one which cannot fit is refused instead of tried.
         with torch.device("meta") if policy.target.startswith("evorun.") else contextlib.nullcontext():
-            architecture = architecture._replace(size=Layout(build_module(architecture)).size)
+            module = build_module(architecture)
+        architecture = architecture._replace(size=Layout(module).size)
+        if config.env.is_game and hasattr(module, "state_size"):
+            raise UsageError("A game's position shows everything, so its policy cannot be recurrent. Use policy=mlp.")
+        if not policy.target.startswith("evorun."):
+            TorchNetwork(architecture).forward(np.zeros(architecture.inputs, np.float32))  # fails now, not in a worker
     return PolicySpec(observations, actions, architecture, policy.normalize)
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from evorun.config.checks import leaves
 from evorun.config.compose import GROUPS, with_settings
 from evorun.config.files import read_mapping
 from evorun.config.overrides import Setting
 from evorun.config.schema import LIMITS, Config
 from evorun.support.errors import UsageError
+from evorun.support.nested import leaves
 
 # None of these changes what training does, so the saved configuration still repeats the run.
-CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.every", "eval.score_episodes", "import_from")
+CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.every", "eval.score_episodes", "import_from", "tensorboard")
 
 
 def saved_config(file: Path, overrides: list[Setting]) -> Config:

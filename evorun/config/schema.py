@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from evorun.support.options import Count, Flag, Fraction, NonNegative, Number, Positive, Whole
 
@@ -13,12 +13,25 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, serialize_by_alias=True)
 
 
+class Wrapper(Section):
+    """A Gymnasium wrapper and its options, or only its name."""
+
+    model_config = ConfigDict(extra="allow")
+    target: str = Field(alias="_target_")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"_target_": value} if isinstance(value, str) else value
+
+
 class Env(Section):
     name: str
     id: str
     kwargs: dict[str, Any]
     max_steps: Count | None
     reuse: Flag | None
+    wrappers: list[Wrapper]
     opponent: str | None  # games have one, and other environments have none
 
     @property
@@ -92,6 +105,7 @@ class Config(Section):
     workers: Annotated[Count, Field(le=1024)] | None
     init_from: str | None
     import_from: str | None
+    tensorboard: Flag
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

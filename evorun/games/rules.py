@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.support.errors import UsageError, install_hint, suggestion
+from evorun.support.errors import UsageError, suggestion
+from evorun.support.imports import require_extra
 
 Game: TypeAlias = Any
 State: TypeAlias = Any
@@ -16,10 +17,9 @@ State: TypeAlias = Any
 
 def load_game(name: str, parameters: dict[str, Any]) -> Game:
     """Refuses a game that search and self-play would get wrong, by the property that it lacks."""
-    try:
-        import pyspiel
-    except ImportError as error:
-        raise UsageError(f"Games need OpenSpiel. {install_hint('games')}") from error
+    require_extra("games", "open_spiel")
+    import pyspiel
+
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     short_name = name.partition("(")[0]
     if short_name not in kinds:

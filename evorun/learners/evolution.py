@@ -58,6 +58,7 @@ class EvolutionLearner:
                 "Check the environment's rewards, or lower strategy.sigma or optimizer.lr."
             )
 
+        spread = strategy.spread
         strategy.tell(fitness)
         if self._normalize:
             intact = np.isfinite(episodes.returns)  # one that blew up saw huge values before it saw NaN
@@ -66,7 +67,7 @@ class EvolutionLearner:
             "return_mean": float(finite.mean()),
             "return_max": float(finite.max()),
             "non_finite": len(returns) - len(finite),
-            "sigma": strategy.sigma,
+            "sigma": spread,
         }
         if self._optimizer:
             metrics["lr"] = self._optimizer.param_groups[0]["lr"]

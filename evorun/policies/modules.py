@@ -9,6 +9,7 @@ from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.layout import Layout
 from evorun.policies.mlp import MLP
 from evorun.policies.spaces import Vector
+from evorun.support.errors import UsageError
 
 
 def build_module(spec: Architecture | ModuleSpec, key: int = 0, parameters: Vector | None = None) -> nn.Module:
@@ -25,17 +26,28 @@ def build_module(spec: Architecture | ModuleSpec, key: int = 0, parameters: Vect
 
 
 class TorchNetwork:
+    """A module with a `state_size` is recurrent: it takes and returns a state, which starts as zeros."""
+
     def __init__(self, spec: ModuleSpec) -> None:
-        self._module, self._shape = build_module(spec), (1, *spec.input_shape)
+        self._module, self._shape, self._outputs = build_module(spec), (1, *spec.input_shape), spec.outputs
         self._layout = Layout(self._module)
+        self.reset()
 
     def load(self, parameters: Vector) -> None:
         self._layout.write(torch.from_numpy(parameters))
 
     def reset(self) -> None:
-        """There is no state to forget."""
+        size = getattr(self._module, "state_size", None)
+        self._state = torch.zeros(1, size) if size else None
 
     @torch.inference_mode()
     def forward(self, inputs: Vector) -> Vector:
-        outputs: Vector = self._module(torch.tensor(inputs).view(self._shape))[0].numpy()
-        return outputs
+        batch = torch.tensor(inputs).view(self._shape)
+        if self._state is None:
+            outputs = self._module(batch)
+        else:
+            outputs, self._state = self._module(batch, self._state)
+        if outputs.shape != (1, self._outputs):
+            raise UsageError(f"The policy's network must return [batch, {self._outputs}], not {list(outputs.shape)}.")
+        row: Vector = outputs[0].numpy()
+        return row

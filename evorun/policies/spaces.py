@@ -106,8 +106,8 @@ def _joined(parts: Sequence[Space[Any]], assemble: Callable[[list[Any]], Any]) -
     return ActionDecoder(sum(decoder.size for decoder in decoders), decode)
 
 
-def _box_decoder(space: spaces.Box) -> Callable[[Vector], NDArray[Any]]:
-    """Outputs of ±1 reach finite bounds; beyond them, and where a bound is infinite, they are clipped."""
+def box_mapping(space: spaces.Box) -> tuple[NDArray[Any], ...]:
+    """The centre, reach, low and high of `clip(centre + reach·outputs)`: outputs of ±1 reach finite bounds."""
     is_float = np.issubdtype(space.dtype, np.floating)
     working: Any = space.dtype if is_float else np.float64
     limit = min(_UNBOUNDED, float(np.finfo(working).max)) if is_float else 2.0**53
@@ -115,7 +115,11 @@ def _box_decoder(space: spaces.Box) -> Callable[[Vector], NDArray[Any]]:
     bounded = (low > -limit) & (high < limit)
     centre = np.where(bounded, (low + high) / 2, np.clip(0, low, high)).astype(working)
     reach = np.where(bounded, (high - low) / 2, 1).astype(working)
-    low, high = low.astype(working), high.astype(working)
+    return centre, reach, low.astype(working), high.astype(working)
+
+
+def _box_decoder(space: spaces.Box) -> Callable[[Vector], NDArray[Any]]:
+    (centre, reach, low, high), is_float = box_mapping(space), np.issubdtype(space.dtype, np.floating)
 
     def clip(action: Vector) -> NDArray[Any]:
         return np.fmin(np.fmax(action, low), high)

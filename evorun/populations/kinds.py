@@ -45,7 +45,7 @@ class MirroredPopulation:
     """Member 2i is centre + σ·zᵢ, and member 2i + 1 is centre − σ·zᵢ."""
 
     centre: NDArray[np.float32]
-    sigma: float
+    sigma: float | NDArray[np.float32]  # one for all parameters, or one each
     noise: Noise
     indices: range
 
@@ -64,7 +64,7 @@ class MirroredPopulation:
             for at in range(start, stop, chunk):
                 end = min(at + chunk, stop)
                 steps = self.noise.directions(first_pair + at, first_pair + end, size)
-                steps *= np.float32(self.sigma)
+                steps *= self.sigma
                 np.add(self.centre, steps, out=pairs[at:end, 0])
                 np.subtract(self.centre, steps, out=pairs[at:end, 1])
 

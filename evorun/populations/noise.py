@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evorun.kernels.noise import noise_kernel
 from evorun.kernels.toolchain.cache import load_kernel
-from evorun.support.threads import on_threads
+from evorun.support.threads import split_over_threads
 
 Matrix = NDArray[np.float32]
 TABLE_OFFSETS = 2**24
@@ -44,28 +44,22 @@ def _table(key: int, size: int) -> Matrix:
     return GaussianNoise(key).directions(0, 1, TABLE_OFFSETS + size).reshape(-1)
 
 
-def weighted_sum(noise: Noise, weights: NDArray[np.float32], size: int, threads: int) -> Matrix:
-    """Σ weights[i] · direction i. Chunks are added in order, so the thread count changes no bit."""
-    chunk = max(1, CHUNK_FLOATS // size)
-    starts = range(0, len(weights), chunk)
-    batch = threads * max(1, CHUNK_FLOATS // size)  # chunks whose sums are held at once
-    total = np.zeros(size, np.float32)
-    for first in range(0, len(starts), batch):
-        for partial in _chunk_sums(noise, weights, size, starts[first : first + batch], threads):
+def weighted_sum(noise: Noise, weights: NDArray[np.floating], size: int, threads: int, squared: bool = False) -> Matrix:
+    """Σ weights[i]·zᵢ, or with `squared` Σ weights[i]·zᵢ². Chunks are added in order, so threads change no bit."""
+    chunk, single = max(1, CHUNK_FLOATS // size), weights.astype(np.float32)
+    held = threads * chunk  # chunks whose sums are in memory at once
+    sums, total = np.empty((min(held, -(-len(weights) // chunk)), size), np.float32), np.zeros(size, np.float32)
+
+    def sum_chunks(starts: range, first: int, end: int) -> None:
+        for index in range(first, end):
+            part = single[starts[index] :][:chunk]
+            directions = noise.directions(starts[index], starts[index] + len(part), size)
+            # einsum, unlike a BLAS, has no threads of its own that could reorder the sum.
+            np.einsum("i,ij->j", part, np.square(directions) if squared else directions, out=sums[index])
+
+    for start in range(0, len(weights), held * chunk):
+        starts = range(start, len(weights), chunk)[:held]
+        split_over_threads(functools.partial(sum_chunks, starts), len(starts), threads)
+        for partial in sums[: len(starts)]:
             total += partial
     return total
-
-
-def _chunk_sums(noise: Noise, weights: NDArray[np.float32], size: int, starts: range, threads: int) -> Matrix:
-    sums = np.empty((len(starts), size), np.float32)
-    threads = min(threads, len(starts))
-
-    def work(thread: int) -> None:
-        for index in range(thread, len(starts), threads):
-            start = starts[index]
-            part = weights[start : start + starts.step]
-            # einsum, unlike a BLAS, has no threads of its own that could reorder the sum.
-            np.einsum("i,ij->j", part, noise.directions(start, start + len(part), size), out=sums[index])
-
-    on_threads(work, threads)
-    return sums

@@ -1,6 +1,5 @@
 """Plays episodes in a real Gymnasium environment, in this process."""
 
-import random
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +9,7 @@ from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.populations import Population
 from evorun.populations.noise import CHUNK_FLOATS
-from evorun.rollouts.environments import EnvMaker, guarded, step_limit
+from evorun.rollouts.environments import EnvMaker, guarded, seed_global_generators, step_limit
 from evorun.rollouts.interface import Episodes, Seeds
 
 
@@ -45,9 +44,7 @@ class Player:
         self._env.close()
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
-        # Many environments draw from the global generators instead of their own.
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
+        seed_global_generators(seed)
         if not self._reuse:
             self._env.close()
             self._env = guarded(self._env_maker.make())
@@ -57,11 +54,15 @@ class Player:
         env, shift, normalize = self._clean_env(seed), policy.normalizer.shift, policy.spec.normalize
         observation, info = env.reset(seed=seed)
         policy.reset()
-        total, length, survival_bonus, seen = 0.0, 0, 0.0, []
+        total, length, survival_bonus = 0.0, 0, 0.0
+        seen: list[Any] = []
+        sums, most_seen = np.zeros(2 * len(shift) * normalize), max(1, CHUNK_FLOATS // len(shift))
         ended, masked = False, getattr(env, "lists_legal_actions", False)
         while not ended:
             centred = policy.encode(observation) - shift
             if normalize:
+                if len(seen) == most_seen:  # a long episode of images would not fit in memory
+                    sums, seen = sums + _sums(seen), []
                 seen.append(centred)
             action = policy.act_on_centred(centred, info["legal_actions"] if masked else None)
             observation, reward, terminated, truncated, info = env.step(action)
@@ -69,12 +70,10 @@ class Player:
             survival_bonus += info.get("reward_survive", 0.0)
             length += 1
             ended = terminated or truncated or length >= self._step_limit
-        return total, length, survival_bonus, _sums(seen)
+        return total, length, survival_bonus, sums + _sums(seen) if seen else sums
 
 
 def _sums(centred: list[Any]) -> Any:
-    if not centred:
-        return np.empty(0)
     table = np.array(centred)
     with np.errstate(invalid="ignore"):
         return np.append(table.sum(axis=0, dtype=float), np.einsum("ij,ij->j", table, table, dtype=float))

@@ -39,12 +39,9 @@ def is_sweep(path: Path) -> bool:
     return (path / SWEEP_FILE).is_file()
 
 
-def job_titles(path: Path) -> list[str]:
-    """For each job, the overrides that set it apart."""
-    try:
-        return list(json.loads((path / SWEEP_FILE).read_bytes())["jobs"])
-    except (ValueError, LookupError, TypeError) as error:
-        raise UsageError(f"{path / SWEEP_FILE} is damaged. Resume the jobs' folders one by one.") from error
+def job_folders(sweep: Path) -> "list[RunFolder]":
+    numbered = [path for path in sweep.glob("*") if path.name.isdecimal() and path.is_dir()]
+    return [RunFolder(path) for path in sorted(numbered, key=lambda path: int(path.name))]
 
 
 def refuse_occupied(path: Path) -> None:
@@ -96,6 +93,7 @@ class RunFolder:
         self.config_file = path / "config.yaml"
         self.metrics_file = path / "metrics.jsonl"
         self.summary_file = path / "summary.json"
+        self._title_file = path / "overrides.txt"
         self.checkpoints = path / "checkpoints"
 
     @classmethod
@@ -117,6 +115,14 @@ class RunFolder:
 
     def write_config(self, text: str) -> None:
         write_atomically(self.config_file, text.encode())
+
+    def write_title(self, title: str) -> None:
+        """For a sweep's job, the overrides that set it apart."""
+        self.path.mkdir(exist_ok=True)
+        write_atomically(self._title_file, f"{title}\n".encode())
+
+    def read_title(self) -> str:
+        return self._title_file.read_text("utf-8", "replace").strip() if self._title_file.is_file() else ""
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_atomically(self.summary_file, (to_json(summary, indent=2) + "\n").encode())

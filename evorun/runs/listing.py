@@ -11,7 +11,7 @@ from evorun.runs.folder import RunFolder
 
 
 def find_runs(root: Path) -> Iterator[RunFolder]:
-    if RunFolder(root).is_run():
+    if RunFolder(root).is_run() or RunFolder(root).read_title():  # a trial may fail before it has a configuration
         yield RunFolder(root)
         return
     try:
@@ -35,7 +35,7 @@ def describe_run(folder: RunFolder) -> dict[str, Any]:
     try:
         config = yaml.load(folder.config_file.read_bytes(), yaml.CSafeLoader)
         method = [config[group]["name"] for group in ("strategy", "optimizer") if config[group]]
-        entry.update(env=config["env"]["id"], method="/".join(method), seed=config["seed"])
+        entry.update(env=config["env"]["id"], method="/".join(method), seed=config["seed"], config=config)
     except (OSError, yaml.YAMLError, LookupError, TypeError):
-        entry["status"] = "damaged"
+        entry["status"] = "failed" if entry["status"] == "failed" else "damaged"
     return entry

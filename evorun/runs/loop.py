@@ -4,6 +4,7 @@ import contextlib
 import math
 import platform
 import time
+from collections.abc import Iterator
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,7 @@ from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
 from evorun.runs.folder import MetricsLog, RunFolder
 from evorun.runs.progress import Progress, Reporter
+from evorun.runs.tensorboard import TensorBoardLog
 from evorun.support import interrupts
 from evorun.support.errors import Diverged, RunError
 
@@ -46,8 +48,8 @@ class Loop:
         with interrupts.deferred():
             reporter.started(self._folder.path, self._config, details, progress)
             try:
-                self._metrics = MetricsLog(self._folder.metrics_file, progress.generation - bool(progress.open_row))
-                with contextlib.closing(self._metrics):
+                with contextlib.ExitStack() as open_logs:
+                    self._logs = [open_logs.enter_context(contextlib.closing(log)) for log in self._open_logs()]
                     self._train(reporter)
                 with interrupts.allowed():
                     score = self._learner.score(self._best["learner"]) if self._best else None
@@ -66,6 +68,12 @@ class Loop:
                     with contextlib.suppress(OSError):  # a full disk must not hide the first error
                         self._folder.write_summary(self._summary(**outcome))
                 reporter.ended(self._summary(**outcome))
+
+    def _open_logs(self) -> Iterator[MetricsLog | TensorBoardLog]:
+        logged = self._progress.generation - bool(self._progress.open_row)
+        yield MetricsLog(self._folder.metrics_file, logged)
+        if self._config.tensorboard:
+            yield TensorBoardLog(self._folder.path / "tensorboard", logged)
 
     def _limit_reached(self) -> str | None:
         return self._progress.limit_reached(self._config.stop)
@@ -106,7 +114,8 @@ class Loop:
             "seconds": progress.seconds,
         }
         row = {**counters, **progress.open_row, **validated}
-        self._metrics.append(row)
+        for log in self._logs:
+            log.append(row)
         progress.open_row = None
         if validated:
             self._keep_if_best(validated["eval_return"])
@@ -120,7 +129,8 @@ class Loop:
             self._best = {"progress": asdict(progress), "learner": _snapshot(self._learner.state_dict())}
 
     def _save(self) -> None:
-        self._metrics.sync()  # a checkpoint must never be ahead of its rows
+        for log in self._logs:
+            log.sync()  # a checkpoint must never be ahead of its rows
         checkpoint = {
             "config": self._config.plain(),
             "backend": self._learner.backend,

@@ -14,6 +14,7 @@ from evorun.policies.layout import Layout
 from evorun.populations import Population
 
 Fitness = NDArray[np.float64]
+SCALE_RANGE = (1e-12, 1e12)  # of an adapted sigma over the first, so that an endless run stays finite
 
 
 class Strategy(ABC):
@@ -28,6 +29,11 @@ class Strategy(ABC):
         self.model, self.population, self.sigma, self.seed = model, population, sigma, seed
         self.layout = Layout(model)
         self.generation = 0
+
+    @property
+    def spread(self) -> float:
+        """The mean standard deviation of the search, for the metrics. `sigma` is a factor of it."""
+        return self.sigma
 
     @abstractmethod
     def ask(self) -> Population:

@@ -2,14 +2,13 @@
 
 from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from evorun.optim.ranger import with_average_if_kept
 from evorun.populations import GaussianNoise, MirroredPopulation, Noise, TableNoise
-from evorun.populations.noise import weighted_sum
+from evorun.populations.noise import Matrix, weighted_sum
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.shaping import centered_ranks
 from evorun.support.keys import derive_key
@@ -49,10 +48,14 @@ class ES(Strategy):
         utility = centered_ranks(fitness)
         return (utility[0::2] - utility[1::2]) / (self.population * self.sigma)
 
+    def _gradient(self, fitness: Fitness) -> Matrix:
+        return weighted_sum(self._noise(), -self._direction_weights(fitness), self.layout.size, self.threads)
+
     def _learn(self, fitness: Fitness) -> None:
-        descent = -self._direction_weights(fitness).astype(np.float32)
-        gradient = torch.from_numpy(weighted_sum(self._noise(), descent, self.layout.size, self.threads))
-        for parameter, part in zip(self.layout.parameters, self.layout.split(gradient), strict=True):
+        self._descend(self._gradient(fitness))
+
+    def _descend(self, gradient: Matrix) -> None:
+        for parameter, part in zip(self.layout.parameters, self.layout.split(torch.from_numpy(gradient)), strict=True):
             parameter.grad = part.to(parameter)
         self.optimizer.step()
 

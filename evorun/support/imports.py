@@ -1,8 +1,17 @@
-"""Finding the users' own code, which a configuration names."""
+"""Finding optional libraries, and the users' own code that a configuration names."""
 
+import importlib.util
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from evorun.support.errors import UsageError, install_hint
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if not all(map(importlib.util.find_spec, dict.fromkeys([module.partition(".")[0], module]))):
+            raise UsageError(f"This needs {module.rpartition('.')[2]}. {install_hint(extra)}")
 
 
 def locate_modules(names: Iterable[str], known: str | None) -> str | None:

@@ -18,8 +18,10 @@ _received: int | None = None
 _deferring = False
 
 
-def listen(before_raising: Callable[[int], None] | None = None) -> None:
-    """From now on, turn SIGINT and SIGTERM into `Interrupted`."""
+def listen(
+    before_raising: Callable[[int], None] | None = None, numbers: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM)
+) -> None:
+    """From now on, turn these signals into `Interrupted`."""
 
     def handle(number: int, _frame: FrameType | None) -> None:
         global _received
@@ -30,8 +32,8 @@ def listen(before_raising: Callable[[int], None] | None = None) -> None:
             if not _deferring:
                 check()
 
-    signal.signal(signal.SIGINT, handle)
-    signal.signal(signal.SIGTERM, handle)
+    for number in numbers:
+        signal.signal(number, handle)
 
 
 def check() -> None:

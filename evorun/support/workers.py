@@ -14,8 +14,8 @@ _CLOSING_SECONDS = 1.0
 
 
 class _Worker:
-    def __init__(self) -> None:
-        self._process = start_module("evorun.support.worker_main")
+    def __init__(self, variables: dict[str, str]) -> None:
+        self._process = start_module("evorun.support.worker_main", **variables)
         assert self._process.stdin
         assert self._process.stdout
         self._requests, self.replies = self._process.stdin, self._process.stdout
@@ -56,14 +56,16 @@ class _Worker:
 class WorkerPool:
     """Each worker holds one `make(*arguments)`. After an error or an interruption, only `close` may be called."""
 
-    def __init__(self, count: int, make: Callable[..., Any], *arguments: Any) -> None:
-        self.count, self._recipe = count, (make, arguments)
+    def __init__(
+        self, count: int, make: Callable[..., Any], *arguments: Any, variables: dict[str, str] | None = None
+    ) -> None:
+        self.count, self._recipe, self._variables = count, (make, arguments), variables or {}
         self._workers: list[_Worker] = []
 
     def start(self) -> None:
         if self._workers:
             return
-        self._workers.extend(_Worker() for _ in range(self.count))
+        self._workers.extend(_Worker(self._variables) for _ in range(self.count))
         for worker in self._workers:
             worker.send(*self._recipe)
         for worker in self._workers:

@@ -1,0 +1,33 @@
+"""ClipUp (Toklu et al. 2020): momentum on the unit gradient, with a limit on the speed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from evorun.optim.base import TensorwiseOptimizer, Work
+from evorun.support.options import Decay, NonNegative, Positive, checked
+
+
+class ClipUp(TensorwiseOptimizer):
+    """Lengths are taken over a whole parameter group. `max_speed` is twice the current `lr` unless given."""
+
+    @checked
+    def __init__(
+        self, params: Any, lr: NonNegative = 0.05, momentum: Decay = 0.9, max_speed: Positive | None = None
+    ) -> None:
+        super().__init__(params, {"lr": lr, "momentum": momentum, "max_speed": max_speed})
+
+    def _update_group(self, work: Work, group: dict[str, Any]) -> None:
+        steepness = _length(grad for _, grad in work)
+        velocities = [self.state[p].setdefault("velocity", torch.zeros_like(p)) for p, _ in work]
+        for velocity, (_, grad) in zip(velocities, work, strict=True):
+            velocity.mul_(group["momentum"]).add_(grad, alpha=group["lr"] / steepness if steepness else 0.0)
+        speed, limit = _length(velocities), group["max_speed"] or 2 * group["lr"]
+        for velocity, (parameter, _) in zip(velocities, work, strict=True):
+            parameter.sub_(velocity.mul_(limit / speed) if speed > limit else velocity)
+
+
+def _length(tensors: Iterable[Tensor]) -> float:
+    return float(sum(float(tensor.double().square().sum()) for tensor in tensors) ** 0.5)

@@ -1,0 +1,1 @@
+"""From runs to results: comparisons, plots, videos and exported policies."""

@@ -1,0 +1,98 @@
+"""The examples of docs/extending.md, and the policies that need torch."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, evorun, example, example_command, finish, launch, outcome, refused, rows, summary
+
+from evorun import load_policy
+from evorun.policies.conv import Conv
+from evorun.policies.lstm import LSTM
+
+PAGE = "docs/extending.md"
+
+
+@pytest.fixture(autouse=True)
+def _example_modules():
+    for number, name in enumerate(("my_network", "my_strategy", "my_wrappers")):
+        Path(f"{name}.py").write_text(example(PAGE, number))
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+
+
+@pytest.mark.parametrize("number", [0, 1], ids=["network", "strategy"])
+def test_an_own_network_or_strategy_learns(number):
+    evorun(f"{example_command(PAGE, number)} stop.generations=60 stop.score=100 eval.score_episodes=2 --out run")
+    assert summary("run")["stopped_by"] == "score"
+
+
+def test_all_three_work_in_resume_and_eval_from_elsewhere_and_reports_import_none():
+    own = " ".join(example_command(PAGE, number).removeprefix("train") for number in (0, 1))
+    line = f"train {own} env.wrappers=[my_wrappers.PositionsOnly] strategy.population=8 eval.score_episodes=2"
+    evorun(f"{line} workers=1 stop.generations=2 --out elsewhere/run")
+    evorun(f"{line} stop.generations=5 --out whole")
+    finish(launch("resume run stop.generations=5", cwd="elsewhere"))
+    assert outcome("elsewhere/run") == outcome("whole")
+    assert len(json.loads(launch("eval run --episodes 1 --json", cwd="elsewhere").communicate()[0])["returns"]) == 1
+    for module in Path().glob("my_*.py"):
+        module.write_text("raise SystemExit(7)")
+    for command in ("list .", "compare whole"):
+        finish(launch(command))
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("policy=custom", "policy._target_="),
+        ("policy=custom policy._target_=my_network.Gatd", "Gatd"),
+        ("policy=custom policy._target_=my_network.Gated +policy.widht=3", "policy.width?"),
+        ("strategy=custom strategy._target_=my_strategy.CrossEntropy +strategy.elites=many", "strategy.elites"),
+        ("env.wrappers=[my_wrappers.Nothing]", "Nothing"),
+        ("policy=conv", "images"),
+        ("policy=lstm backend=compiled", "policy=mlp"),
+        ("policy=lstm policy.units=1e6", "memory"),
+        ("env=tic_tac_toe policy=lstm", "recurrent"),
+        ("strategy=cma_es policy.hidden=[1000,1000] strategy.population=4", "separable"),
+    ],
+)
+def test_what_cannot_work_is_refused(line, words):
+    assert words in refused(f"train {line}")
+
+
+def test_the_lstm_equals_torchs_cell():
+    torch.manual_seed(0)
+    ours, theirs = LSTM([3], 2, units=4), torch.nn.LSTMCell(3, 4)
+    weight, bias = torch.cat([theirs.weight_ih, theirs.weight_hh], dim=1), theirs.bias_ih + theirs.bias_hh
+    ours.gates.load_state_dict({"weight": weight, "bias": bias})
+    inputs, state = torch.randn(5, 3), torch.randn(5, 8)
+    torch.testing.assert_close(ours(inputs, state)[1], torch.cat(theirs(inputs, state.chunk(2, dim=1)), dim=1))
+
+
+def test_the_lstm_remembers_within_an_episode_and_not_beyond():
+    line = f"{example_command(PAGE, 2)} stop.generations=3 eval.score_episodes=2"
+    evorun(f"{line} workers=1 --out one")
+    evorun(f"{line} workers=2 --out two")
+    assert outcome("one") == outcome("two")
+    policy, observation = load_policy("one", "last"), np.ones(2, np.float32)
+    first, second = (policy._network.forward(observation).copy() for _ in range(2))
+    policy.reset()
+    assert np.array_equal(policy._network.forward(observation), first)
+    assert not np.array_equal(first, second)
+
+
+def test_conv_takes_colours_first_or_last():
+    first, last = (Conv(shape, 2, [(4, 3, 2)], 5, 1.0) for shape in ((3, 9, 11), (9, 11, 3)))
+    torch.nn.init.normal_(first.body[-1].weight)
+    last.load_state_dict(first.state_dict())
+    images = torch.rand(2, 3, 9, 11)
+    torch.testing.assert_close(first(images), last(images.permute(0, 2, 3, 1)))
+
+
+def test_conv_runs_on_pong():
+    brief = "env.max_steps=200 strategy.population=2 eval.episodes=1 eval.score_episodes=1 stop.generations=1"
+    evorun(f"{example_command(PAGE, 3)} {brief} workers=1 --out run")
+    assert load_policy("run").spec.architecture.input_shape == (4, 84, 84)
+    assert 80 <= rows("run")[0]["env_steps"] <= 100  # 200 frames each, less the no-ops, four a step
