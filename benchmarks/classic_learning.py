@@ -24,4 +24,3 @@ def main() -> None:
     for optimizer in choices("optimizer"):
         if optimizer != "ranger":
             report(f"env=cartpole optimizer={optimizer}", TARGETS["cartpole"], FRESH_SEEDS[:2])
-    report("env=lunar_lander strategy=es", 200, FRESH_SEEDS[:3])

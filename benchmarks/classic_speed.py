@@ -8,7 +8,13 @@ GENERATORS = ("threefry2x32", "rbg", "unsafe_rbg")  # evosax gets the fastest of
 def main() -> None:
     header("Hidden layers", "evorun", "evosax + gymnax", "Ratio")
     for hidden, generations in (("[]", 2000), ("[16]", 1000), ("[64,64]", 100)):
-        settings = ("env=pendulum", "strategy.population=1024", "rollout.episodes=1", f"policy.hidden={hidden}")
+        settings = (
+            "env=pendulum",
+            "strategy.population=1024",
+            "rollout.episodes=1",
+            f"policy.hidden={hidden}",
+            "policy.activation=tanh",
+        )
         ours = max(training_speed(*settings, f"stop.generations={generations}") for _ in range(3))
         theirs = max(peer("evosax_es.py", "speed", hidden, name)["steps_per_second"] for name in GENERATORS)
         row(hidden, f"{ours / 1e6:.1f} M", f"{theirs / 1e6:.2f} M", f"{ours / theirs:.1f}×")

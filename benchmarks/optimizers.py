@@ -1,7 +1,7 @@
 """Scores of ES under four optimizers, with a linear policy, population 64 and 5 million steps.
 
 Each optimizer's learning rate is the best of the same grid of factors on its preset's, by mean validation
-return over three tuning seeds. It then runs on ten fresh seeds.
+return over two tuning seeds. It then runs on ten fresh seeds.
 """
 
 from statistics import mean, median, stdev
@@ -11,7 +11,7 @@ from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
 
 FACTORS = (0.25, 0.5, 1, 2, 4)
-TUNING_SEEDS = 3
+TUNING_SEEDS = 2
 
 
 def main() -> None:

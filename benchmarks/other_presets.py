@@ -2,11 +2,12 @@
 
 from benchmarks.harness import FRESH_SEEDS, header, row, trained
 
-# The Gymnasium back end's presets are cut short here; their own limits take much longer on two cores.
+# Most are cut short here; the presets' own limits go much further.
 CASES = (
-    *(f"env={env} strategy=ga" for env in ("swimmer", "hopper", "half_cheetah", "walker2d")),
-    "env=bipedal_walker stop.steps=1e6",
-    "env=ant stop.steps=6e5",
+    *(f"env={env} strategy=ga stop.steps=1e7" for env in ("swimmer", "hopper", "half_cheetah", "walker2d")),
+    "env=lunar_lander",
+    "env=bipedal_walker stop.steps=8e5",
+    "env=ant stop.steps=5e5",
     "env=humanoid stop.steps=3e5",
 )
 

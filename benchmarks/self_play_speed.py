@@ -9,13 +9,14 @@ from open_spiel.python.algorithms import mcts
 
 from benchmarks.harness import header, row, trained
 from evorun import load_policy
-from evorun.games.players import LOCKSTEP, SearchPlayer
+from evorun.games.players import SearchPlayer
 from evorun.games.rules import Encoder
 from evorun.games.self_play import Exploration, SelfPlayer
 from evorun.policies.modules import build_module
+from evorun.support.processes import collect_garbage_rarely
 
 EXPLORATION = Exploration(root_noise=0.25, temperature=1.0, sampled_moves=12, search_value_share=0.5)
-CACHE = 16384
+CACHE, LOCKSTEP = 16384, 32  # the defaults
 
 
 class OneAtATime(mcts.Evaluator):
@@ -51,13 +52,14 @@ def openspiel_speed(player: SearchPlayer) -> float:
 
 
 def evorun_speed(player: SearchPlayer, batch_size: int, cache_size: int) -> float:
-    games, started = range(LOCKSTEP if cache_size or batch_size > 1 else 4), time.perf_counter()
+    games, started = range(LOCKSTEP if cache_size or batch_size > 1 else 6), time.perf_counter()
     played = SelfPlayer(player).self_play(player, EXPLORATION, cache_size, games, batch_size)
     return len(played.examples.values) * player.simulations / (time.perf_counter() - started)
 
 
 def main() -> None:
     torch.set_num_threads(1)
+    collect_garbage_rarely()  # as in a worker, and for both
     header("Network", "OpenSpiel's `MCTSBot`", "Neither", "Cache alone", "Batches alone", "Both (the default)")
     for policy, games in (("mlp", 256), ("resnet", 32)):
         brief = (f"strategy.games={games}", "stop.generations=2", "eval.episodes=1", "eval.score_episodes=1")

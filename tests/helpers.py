@@ -44,7 +44,7 @@ def evorun(line, *more, code=0):
 def refused(line, *more):
     """The one line with which bad input is refused, before any folder is made."""
     before = set(Path().iterdir())
-    message = evorun(line, *more, code=2).stderr.strip().split("Error: ")[1]
+    message = evorun(line, *more, code=2).stderr.strip().split("Error: ", 1)[1]
     assert "\n" not in message
     assert {path for path in Path().iterdir() if path.name != "__pycache__"} <= before
     return message

@@ -74,6 +74,13 @@ def test_changed_keywords_are_another_environment_and_labels_stay_text():
     assert picture.count('id="axes_') == 2
 
 
+def test_games_against_different_opponents_get_tables_of_their_own():
+    for strategy in ("es", "alphazero"):
+        fake_run(strategy, f"env=tic_tac_toe strategy={strategy}", 0)
+    table = evorun("compare es alphazero").stdout
+    assert all(f"tic_tac_toe against {opponent}" in table for opponent in ("random", "minimax"))
+
+
 def test_a_real_sweep_is_compared_and_plotted():
     evorun(f"train -m {SMALL} seed=0,1 strategy.sigma=0.1,0.2 stop.generations=4 --out sweep")
     groups = compared("sweep --plot figures/curves.pdf --against seconds")

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,7 @@ def test_ars_uses_sgd_unless_told_otherwise():
 
 def test_a_presets_limits_apply_only_without_the_users():
     assert resolved("stop.steps=1e6")["stop"] == {"generations": None, "steps": 10**6, "seconds": None, "score": None}
+    assert resolved("stop.seconds=null") == resolved()
     assert resolved("stop.score=100")["stop"] == {**resolved()["stop"], "score": 100}
 
 
@@ -80,6 +82,8 @@ def test_a_presets_target_score_does_not_apply_to_another_task(change):
         ("stop=5", ["stop", "section"]),
         ("seed=true", ["seed"]),
         ("seed=${nowhere}", ["seed", "nowhere"]),
+        ("schedule.lr.final=0.01", ["schedule.lr.shape"]),
+        ("env=gym env.id=FrozenLake-v1 env.kwargs.map_name=5x5", ["KeyError", "5x5"]),
         ("workers=0", ["workers"]),
         ("pendulum", ["KEY=VALUE"]),
         ("hydra.run.dir=x", ["--out"]),
@@ -151,6 +155,12 @@ def test_a_missing_file_is_named():
 @pytest.mark.parametrize("name", ["20261231_1917", "runs/é (1)=~x, y", "it's"])
 def test_paths_need_no_quoting(name):
     assert resolved("", f"init_from={name}")["init_from"] == str(Path(name).absolute())
+
+
+def test_infinite_bounds_survive():
+    assert (
+        resolved("env=hopper +env.kwargs.healthy_z_range=[0.8,inf]")["env"]["kwargs"]["healthy_z_range"][1] == math.inf
+    )
 
 
 def test_text_that_looks_like_an_interpolation_survives_saving():

@@ -147,6 +147,9 @@ def test_such_a_model_trains_in_gymnasium_with_the_reason(monkeypatch):
     assert summary("run")["backend"] == "gymnasium"
     monkeypatch.chdir("run")
     evorun("eval . --episodes 1")
+    with Path("../edited.xml").open("a") as file:
+        file.write("\n")
+    assert all("xml_file has changed" in refused(line) for line in ("eval .", "resume . stop.generations=2"))
 
 
 def test_the_solver_ends_on_wild_states_and_still_agrees():
@@ -208,4 +211,4 @@ class TestTraining:
 def test_a_missing_mujoco_gives_the_install_command():
     Path("mujoco.py").write_text("raise ImportError('no mujoco')")
     process = launch("train env=hopper", env={**os.environ, "PYTHONPATH": str(Path.cwd())})
-    assert 'pip install ".[mujoco]"' in finish(process, 2)
+    assert 'pip install "gymnasium[mujoco]" "mujoco' in finish(process, 2)

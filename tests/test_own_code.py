@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, evorun, example, example_command, finish, launch, outcome, refused, rows, summary
+from helpers import ROOT, SMALL, evorun, example, example_command, finish, launch, outcome, refused, rows, summary
 
 from evorun import load_policy
 from evorun.policies.conv import Conv
@@ -96,3 +96,50 @@ def test_conv_runs_on_pong():
     evorun(f"{example_command(PAGE, 3)} {brief} workers=1 --out run")
     assert load_policy("run").spec.architecture.input_shape == (4, 84, 84)
     assert 80 <= rows("run")[0]["env_steps"] <= 100  # 200 frames each, less the no-ops, four a step
+
+
+CASUAL = """
+import numpy as np
+import torch
+from torch import nn
+
+from evorun.populations import DensePopulation
+from evorun.strategies import Strategy
+
+
+class Shrinking(Strategy):
+    def __init__(self, model, population=8, sigma=1.0, kind=np.float64, keeps_array=False):
+        super().__init__(model, population, sigma, 0)
+        self.extra = np.zeros(1) if keeps_array else None
+
+    def ask(self):
+        return DensePopulation(np.ones((self.population, self.layout.size)))
+
+    def _learn(self, fitness):
+        self.sigma /= 2
+
+    def state_dict(self):
+        return {**super().state_dict(), "extra": self.extra}
+
+
+class Reservoir(nn.Sequential):
+    def __init__(self, input_shape, outputs, activation: type[nn.Module] = nn.Tanh):
+        super().__init__(nn.Linear(*input_shape, 5).requires_grad_(False), activation(), nn.Linear(5, outputs))
+"""
+
+
+def test_a_casually_written_strategy_works_or_is_told_why_not():
+    Path("casual.py").write_text(CASUAL)
+    line = "train strategy=custom strategy._target_=casual.Shrinking stop.generations=3"
+    evorun(f"{line} --out run")
+    assert [row["sigma"] for row in rows("run")] == [1, 0.5, 0.25]
+    assert "strategy.extra is a ndarray" in refused(f"{line} +strategy.keeps_array=true")
+
+
+def test_frozen_weights_carry_over_to_a_run_with_another_seed():
+    Path("frozen.py").write_text(CASUAL)
+    line = f"train {SMALL} policy=custom policy._target_=frozen.Reservoir env.max_steps=2 workers=1 stop.generations=1"
+    evorun(f"{line} --out first")
+    evorun(f"{line} seed=1 init_from=first optimizer.lr=0 --out second")
+    first, second = (load_policy(run)._network.forward(np.ones(3, np.float32)) for run in ("first", "second"))
+    assert first == second

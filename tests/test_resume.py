@@ -162,8 +162,9 @@ def test_an_override_takes_effect_or_is_refused_by_name():
     assert outcome("run") == before
 
     config.write_text(text)
-    evorun("resume run stop.steps=76800 eval.every=1")
-    assert ["eval_return" in row for row in rows("run")[2:]] == [False, True, True, True]
+    evorun("resume run stop.steps=76800 stop.seconds=1000")
+    assert len(rows("run")) == 6
+    refused("resume run stop.seconds=null")  # which leaves stop.steps in place, and that is reached
     assert "steps: 76800" in config.read_text()
 
 

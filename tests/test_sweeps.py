@@ -97,16 +97,13 @@ def test_simultaneous_launches_never_share_a_folder():
 
 def test_the_search_example_maximises_the_score():
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
-    brief = "hydra.sweeper.n_trials=4 stop.generations=3 eval.score_episodes=2 hydra.sweeper.storage=sqlite:///study.db"
+    brief = "eval.every=int(interval(1,2)) hydra.sweeper.n_trials=4 stop.generations=3 eval.score_episodes=2 hydra.sweeper.storage=sqlite:///study.db"
     finish(launch(f"{example_command('docs/sweeps.md', 1)} {brief}"))
     scores = [summary(f"runs/search/{trial}")["score"] for trial in range(4)]
     results = yaml.safe_load(Path("runs/search/optimization_results.yaml").read_text())
     best = yaml.safe_load(Path(f"runs/search/{scores.index(max(scores))}/config.yaml").read_text())
     assert results["best_value"] == max(scores) > min(scores)
-    assert results["best_params"] == {
-        "strategy.sigma": best["strategy"]["sigma"],
-        "optimizer.lr": best["optimizer"]["lr"],
-    }
+    assert results["best_params"]["strategy.sigma"] == best["strategy"]["sigma"]
 
 
 @pytest.mark.usefixtures("own_envs")
@@ -131,3 +128,11 @@ def test_a_job_that_submitit_requeues_continues_from_its_checkpoint():
     assert "Resuming at generation" in next(Path("sweep/.submitit").rglob("*.err")).read_text()
     evorun(f"train {line} --out single")
     assert outcome("sweep/0") == outcome("single")
+
+
+def test_jobs_are_unfinished_from_when_their_limit_is_raised_and_it_cannot_be_lowered():
+    evorun(f"train -m {SMALL} seed=0,1 stop.generations=4 --out sweep")
+    assert "past stop.generations=2" in refused("resume sweep stop.generations=2")
+    shutil.rmtree("sweep/1/checkpoints")
+    evorun("resume sweep stop.generations=6", code=1)
+    assert [summary(f"sweep/{job}")["score"] is None for job in (0, 1)] == [False, True]

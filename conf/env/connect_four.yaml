@@ -7,7 +7,6 @@ kwargs: {egocentric_obs_tensor: true}  # the mover's pieces come first, so one n
 tuned:
   alphazero:
     env: {opponent: "mcts:1000"}
-    policy: {hidden: [256, 128]}
     strategy: {simulations: 48, replay_size: 100000}
     eval: {every: 10, episodes: 64, score_episodes: 64}
-    stop: {generations: 80}
+    stop: {generations: 40}

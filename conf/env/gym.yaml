@@ -6,4 +6,5 @@ kwargs: {}
 max_steps: null
 reuse: null
 wrappers: []
+xml_checksum: null  # filled in for your own xml_file
 opponent: null

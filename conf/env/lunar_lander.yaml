@@ -8,4 +8,4 @@ tuned:
     policy: {hidden: [16]}
     strategy: {population: 64}
     eval: {episodes: 32}
-    stop: {generations: 300, score: 260}
+    stop: {generations: null, steps: 3e6, score: 250}

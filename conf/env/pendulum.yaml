@@ -15,3 +15,6 @@ tuned:
     strategy: {population: 512, sigma: 0.1}
     rollout: {episodes: 8}
     stop: {generations: 300}
+  snes:
+    strategy: {population: 64, sigma: 0.1, centre_lr: 2.0, sigma_lr: 0.02}
+    stop: {generations: 2500}

@@ -5,9 +5,11 @@ id: tic_tac_toe
 
 tuned:
   any:
-    stop: {generations: 100}
+    eval: {every: 10, episodes: 1000, score_episodes: 1000}
+    stop: {generations: 250}
   alphazero:
     env: {opponent: minimax}
-    strategy: {sampled_moves: 4, temperature: 2.0, replay_size: 20000}
-    eval: {every: 5, episodes: 96, score_episodes: 200}
-    stop: {generations: 40}
+    # Much exploration, or rare openings stay blind spots that a perfect opponent finds.
+    strategy: {root_noise: 0.5, exploration: 2.5, sampled_moves: 6, temperature: 2.0, search_value_share: 0.9}
+    eval: {every: 5, episodes: 128, score_episodes: 200}
+    stop: {generations: 20}

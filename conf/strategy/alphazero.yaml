@@ -1,6 +1,7 @@
 name: alphazero
 _target_: evorun.learners.alphazero.AlphaZero
 games: 256
+lockstep: 32
 simulations: 32
 match_simulations: 100
 exploration: 1.5

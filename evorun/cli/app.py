@@ -15,6 +15,7 @@ import typer
 from evorun import __version__
 from evorun.support import interrupts
 from evorun.support.errors import RunError, UsageError
+from evorun.support.processes import collect_garbage_rarely
 
 DEFAULT_EVAL_SEED = 1000
 
@@ -186,11 +187,11 @@ def compare(
         if plot:
             curves.plot_curves(groups, plot, against)
             console.say(f"Saved the learning curves to {plot}")
-        figures = [group.figures() for group in groups]
         if json:
-            print(to_json(figures))
+            print(to_json([group.figures() for group in groups]))
         else:
-            tables.show_comparison(figures)
+            parts = comparison.by_environment(groups)
+            tables.show_comparison([(part[0].title, [group.figures() for group in part]) for part in parts])
 
 
 @app.command()
@@ -209,10 +210,8 @@ def export(
 def main() -> None:
     # Kernels bring their own threads; the idle ones of a BLAS would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing torch makes a million lasting objects. Searching them for cycles, as they come and again
-    # at exit, would add a third to a short run.
-    gc.set_threshold(200_000)
+    collect_garbage_rarely()
     try:
         app(args=sys.argv[1:], prog_name="evorun")
     finally:
-        gc.freeze()
+        gc.freeze()  # or the exit would search all objects for cycles once more

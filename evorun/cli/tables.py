@@ -60,22 +60,23 @@ def show_sweep(path: Path) -> int:
         console.say(f"Next: {console.command('resume', path)}")
     elif scored:
         console.say(f"Next: {console.command('compare', path)}")
-        console.say(f"Best: {console.command('eval', max(scored, key=lambda entry: entry['score'])['path'])}")
+        if all(entry.get("config", {}).get("env") == scored[0].get("config", {}).get("env") for entry in scored):
+            console.say(f"Best: {console.command('eval', max(scored, key=lambda entry: entry['score'])['path'])}")
     return unfinished
 
 
-def show_comparison(groups: list[dict[str, Any]]) -> None:
-    """One table an environment, best first."""
+def show_comparison(tables: list[tuple[str, list[dict[str, Any]]]]) -> None:
+    """A title and groups' figures for each environment. The best come first."""
     out = Console()
-    for number, env in enumerate(dict.fromkeys(group["env"] for group in groups)):
+    for number, (title, groups) in enumerate(tables):
         titles = ("seeds", "IQM", "95% interval", "median", "95% interval", "steps", "time")
         table = Table(
-            Column(literal(env or "unreadable")),
+            Column(literal(title)),
             *(Column(t, justify="right") for t in titles),
             box=None,
             pad_edge=False,
         )
-        members = sorted((g for g in groups if g["env"] == env), key=lambda g: (g["iqm"] is None, -(g["iqm"] or 0)))
+        members = sorted(groups, key=lambda g: (g["iqm"] is None, -(g["iqm"] or 0)))
         if any(group["left_out"] for group in members):
             table.add_column("left out", style="yellow")
         for group in members:

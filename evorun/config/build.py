@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
-from evorun.config.checks import component_class
+from evorun.config.checks import component_class, takes
 from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
 from evorun.games.environment import GameEnv, GameEnvMaker
@@ -121,7 +121,8 @@ def _evolution(
     )
     model = initial_model(config, spec, initial)
     optimizer = _optimizer(config, model)
-    arguments = {"model": model, "seed": config.seed, **({"optimizer": optimizer} if optimizer else {})}
+    supplied = {"model": model, "seed": config.seed, "optimizer": optimizer}
+    arguments = {name: value for name, value in supplied.items() if takes(config.strategy, name)}
     strategy = strategy_class(**arguments, **config.strategy.options)
     strategy.threads = workers
     normalizer = initial.normalizer if initial else Normalizer.empty(architecture.inputs)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from evorun.config.schema import Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
-from evorun.support.nested import leaves
+from evorun.support.nested import first_not_plain, leaves
 
 Model = TypeVar("Model", bound=BaseModel)
 Chosen = TypeVar("Chosen", bound=Component)
@@ -37,9 +37,11 @@ def check_config(data: dict[str, Any]) -> Config:
 
 def component_class(section: str, component: Component) -> type:
     try:
-        found: type = pkgutil.resolve_name(component.target)
+        found = pkgutil.resolve_name(component.target)
     except (ImportError, AttributeError, ValueError) as error:
         raise UsageError(f"Cannot import {section}._target_={component.target}: {error}") from error
+    if not isinstance(found, type):
+        raise UsageError(f"{section}._target_={component.target} is not a class.")
     return found
 
 
@@ -52,11 +54,17 @@ def check_options(section: str, component: Chosen) -> Chosen:
     }
     common = [f"{section}.{name}" for name in type(component).model_fields if name not in Component.model_fields]
     options = _validated(create_model(section, __base__=Section, **fields), component.options, f"{section}.", common)
-    return type(component).model_validate({**component.model_dump(), **options.model_dump(mode="json")})
+    # A default that YAML cannot hold, such as a class, is left to the constructor.
+    plain = {name: _as_lists(value) for name, value in options if not first_not_plain(value)}
+    return type(component).model_validate({**component.model_dump(), **plain})
 
 
-def takes_optimizer(strategy: Component) -> bool:
-    return "optimizer" in inspect.signature(component_class("strategy", strategy)).parameters
+def _as_lists(value: Any) -> Any:
+    return [_as_lists(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def takes(strategy: Component, parameter: str) -> bool:
+    return parameter in inspect.signature(component_class("strategy", strategy)).parameters
 
 
 def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys: Sequence[str] = ()) -> Model:

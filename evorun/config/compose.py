@@ -3,7 +3,9 @@
 import contextlib
 import copy
 import functools
+import hashlib
 import importlib.resources
+import logging
 import math
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +15,18 @@ import hydra
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evorun.config.checks import check_config, check_options, takes_optimizer
+from evorun.config.checks import check_config, check_options, takes
 from evorun.config.overrides import Setting
 from evorun.config.schema import LIMITS, Config, Env
 from evorun.games.players import BUILT_IN
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.imports import locate_modules
+from evorun.support.nested import leaves
 
 PACKAGE = "evorun.conf"
 GROUPS = ("env", "strategy", "optimizer", "policy")
+CHANGED_MODEL = "env.kwargs.xml_file has changed since this run began. Put the old model back, or start a new run."
+_log = logging.getLogger(__name__)
 
 OmegaConf.register_new_resolver("evorun.product", lambda *factors: float(f"{math.prod(factors):.6g}"))
 
@@ -60,11 +65,23 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
         for layer in (presets.get("any", {}), presets.get(tree.strategy.name, {})):
             tree.merge_with(_applicable(layer, tree))
 
-    if any(f"stop.{limit}" in given for limit in LIMITS):
+    if any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
         tree.stop = dict.fromkeys(tree.stop)
     if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in given):
         tree.stop.score = None  # the preset's idea of "solved" was for the unchanged task
-    return with_settings(tree, values)
+    before = dict(leaves({name: _resolved(tree[name]) for name in ("rollout", "schedule")}))
+    config = with_settings(tree, values)
+    _refuse_idle_settings(config, [key for key, value in leaves(config.plain()) if before.get(key, value) != value])
+    return config
+
+
+def _refuse_idle_settings(config: Config, changed: list[str]) -> None:
+    for key in changed:
+        section, name, *option = key.split(".")
+        if section == "schedule" and option != ["shape"] and getattr(config.schedule, name).shape == "constant":
+            raise UsageError(f"{key} does nothing while the schedule is constant. Add schedule.{name}.shape=cosine.")
+        if config.strategy.name == "alphazero" and not key.startswith("schedule.lr."):
+            _log.info("strategy=alphazero does not use %s.", key)
 
 
 def _applicable(layer: Any, tree: DictConfig) -> Any:
@@ -92,7 +109,7 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
     config = check_config({**config.plain(), "optimizer": optimizer and _resolved(tree.optimizer)})
 
     checked_optimizer = config.optimizer and check_options("optimizer", config.optimizer)
-    if takes_optimizer(strategy) and checked_optimizer is None:
+    if takes(strategy, "optimizer") and checked_optimizer is None:
         raise UsageError(f"strategy={strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
     return config.model_copy(
         update={
@@ -100,7 +117,7 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
             "import_from": import_from,
             "policy": policy,
             "strategy": strategy,
-            "optimizer": checked_optimizer if takes_optimizer(strategy) else None,
+            "optimizer": checked_optimizer if takes(strategy, "optimizer") else None,
             "init_from": config.init_from and str(Path(config.init_from).expanduser().absolute()),
         }
     )
@@ -128,11 +145,17 @@ def with_modules_located(config: Config) -> Config:
     return config.model_copy(update={"import_from": locate_modules(names, config.import_from)})
 
 
+def model_checksum(env: Env) -> str | None:
+    """Of the user's own MuJoCo model, so that runs on two versions of one file are told apart."""
+    model = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
+    return f"sha256-{hashlib.sha256(model.read_bytes()).hexdigest()[:12]}" if model.is_file() else None
+
+
 def _with_absolute_paths(env: Env) -> Env:
     """Gymnasium would look for a bare `xml_file` among its own models, even with the user's edited one at hand."""
-    model = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
-    if model.is_file():
-        env = env.model_copy(update={"kwargs": {**env.kwargs, "xml_file": str(model.absolute())}})
+    if checksum := model_checksum(env):
+        kwargs = {**env.kwargs, "xml_file": str(Path(env.kwargs["xml_file"]).expanduser().absolute())}
+        env = env.model_copy(update={"kwargs": kwargs, "xml_checksum": checksum})
     if env.opponent and not BUILT_IN.fullmatch(env.opponent):
         env = env.model_copy(update={"opponent": str(Path(env.opponent).expanduser().absolute())})
     return env

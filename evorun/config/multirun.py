@@ -25,9 +25,9 @@ _FIXED = (
     "hydra/job_logging=none",
     "hydra/hydra_logging=none",
 )
-# The plugins' own defaults would seek the lowest score, differently each time, and never requeue.
+# The plugins' own defaults would seek the lowest score, and give up at the first time limit.
 _BETTER_DEFAULTS = {
-    "optuna": ("hydra.sweeper.direction=maximize", "++hydra.sweeper.sampler.seed=0"),
+    "optuna": ("hydra.sweeper.direction=maximize",),
     "submitit_slurm": ("hydra.launcher.max_num_timeout=10",),
 }
 _PLUGINS = {
@@ -52,6 +52,8 @@ class Multirun:
         except HydraException as error:
             raise UsageError(str(error).splitlines()[0]) from error
         self._launcher, self._sweeper = self._tree.hydra.launcher, self._tree.hydra.sweeper
+        if dict(self._sweeper.get("sampler") or {}).get("seed", 0) is None:  # so that a search repeats
+            self._for_hydra.append("hydra.sweeper.sampler.seed=0")
         if self._launcher.get("backend") not in (None, "loky") or self._launcher.get("prefer") == "threads":
             raise UsageError("Jobs need processes of their own: keep hydra.launcher.backend at loky.")
         if self._launcher.get("n_jobs") == 0:

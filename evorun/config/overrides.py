@@ -65,7 +65,8 @@ def _values(override: Override, intervals_allowed: bool = False) -> list[str]:
     elif override.is_discrete_sweep():
         values = list(itertools.islice(map(str, override.sweep_iterator(Transformer.encode)), _MAX_JOBS + 1))
     elif intervals_allowed and isinstance(interval := override.value(), IntervalSweep):
-        values = [str(((interval.start or 0) + (interval.end or 0)) / 2)]
+        both = (interval.start or 0) + (interval.end or 0)
+        values = [str(both // 2 if isinstance(interval.start, int) else both / 2)]
     else:
         raise UsageError(f"{override.input_line} is not a list of values. Use a,b,c, or hydra/sweeper=optuna.")
     if not values:

@@ -26,13 +26,16 @@ def policy_spec(config: Config, env: gym.Env[Any, Any], with_value: bool = False
     for space in (observations, actions):
         spaces.describe(space)  # refuses the unsupported kinds
     shape = observations.shape if isinstance(observations, gym.spaces.Box) else None
-    shape, outputs = shape or (gym.spaces.flatdim(observations),), spaces.action_decoder(actions).size + with_value
+    shape, outputs = (
+        shape or (int(gym.spaces.flatdim(observations)),),
+        int(spaces.action_decoder(actions).size) + with_value,
+    )
     architecture: Architecture | ModuleSpec
     if component_class("policy", policy) is MLP:
         options = {**policy.options, "hidden": tuple(policy.options["hidden"])}
         architecture = Architecture(inputs=math.prod(shape), outputs=outputs, **options)
     else:
-        architecture = ModuleSpec(policy.target, policy.options, shape, outputs, 0, _key(config))
+        architecture = ModuleSpec(policy.target, policy.options, shape, outputs, size=0)
         # Ours are measured without memory, so that one which cannot fit is refused instead of tried.
         with torch.device("meta") if policy.target.startswith("evorun.") else contextlib.nullcontext():
             module = build_module(architecture)
@@ -44,14 +47,13 @@ def policy_spec(config: Config, env: gym.Env[Any, Any], with_value: bool = False
     return PolicySpec(observations, actions, architecture, policy.normalize)
 
 
-def _key(config: Config) -> int:
-    return derive_key(config.seed, "initial weights")
-
-
 def initial_model(config: Config, spec: PolicySpec, source: Policy | None) -> nn.Module:
+    """Only trainable parameters depend on the seed. Any others are then the same wherever the module is built."""
     if source:
         _check_fits(source.spec, spec, config)
-    return build_module(spec.architecture, _key(config), source.parameters if source else None)
+        return build_module(spec.architecture, parameters=source.parameters)
+    seeded = build_module(spec.architecture, derive_key(config.seed, "initial weights"))
+    return build_module(spec.architecture, parameters=Layout(seeded).read().numpy())
 
 
 def _settings(spec: PolicySpec) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from evorun.config.compose import GROUPS, with_settings
+from evorun.config.compose import CHANGED_MODEL, GROUPS, with_settings
 from evorun.config.files import read_mapping
 from evorun.config.overrides import Setting
 from evorun.config.schema import LIMITS, Config
@@ -13,7 +13,7 @@ from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
 # None of these changes what training does, so the saved configuration still repeats the run.
-CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.every", "eval.score_episodes", "import_from", "tensorboard")
+CHANGEABLE = ("stop.", "checkpoint.", "workers", "eval.score_episodes", "import_from", "tensorboard")
 
 
 def saved_config(file: Path, overrides: list[Setting]) -> Config:
@@ -24,7 +24,7 @@ def saved_config(file: Path, overrides: list[Setting]) -> Config:
         if key in GROUPS and value != (saved.get(key) or {}).get("name"):
             raise _refusal(key)
     values = [setting for setting in overrides if setting.key not in GROUPS]
-    if any(key == f"stop.{limit}" for key, _ in values for limit in LIMITS):
+    if any(key == f"stop.{limit}" and value is not None for key, value in values for limit in LIMITS):
         tree.stop = dict.fromkeys(saved.get("stop") or {})
     if tree.get("optimizer") is None and (key := next((k for k, _ in values if k.startswith("optimizer.")), "")):
         raise _refusal(key)
@@ -39,6 +39,8 @@ def refuse_changes(before: dict[str, Any], after: Config) -> None:
 
 
 def _refusal(key: str) -> UsageError:
+    if key == "env.xml_checksum":
+        return UsageError(CHANGED_MODEL)
     allowed = ", ".join(name + "*" * name.endswith(".") for name in CHANGEABLE)
     return UsageError(
         f"{key} cannot change in a resumed run; only these can: {allowed}. "

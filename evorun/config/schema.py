@@ -10,7 +10,9 @@ LIMITS = ("generations", "steps", "seconds")
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, arbitrary_types_allowed=True, serialize_by_alias=True
+    )
 
 
 class Wrapper(Section):
@@ -32,6 +34,7 @@ class Env(Section):
     max_steps: Count | None
     reuse: Flag | None
     wrappers: list[Wrapper]
+    xml_checksum: str | None
     opponent: str | None  # games have one, and other environments have none
 
     @property
@@ -108,4 +111,4 @@ class Config(Section):
     tensorboard: Flag
 
     def plain(self) -> dict[str, Any]:
-        return self.model_dump(mode="json")
+        return self.model_dump()

@@ -126,14 +126,16 @@ class PolicyValueEvaluator:
 
     def compute(self, positions: list[Position]) -> list[Evaluation]:
         """Ask the network about each distinct position, and cache the answers."""
-        weights, distinct = self._weights, list(dict.fromkeys(positions))
-        answers: dict[Position, Evaluation] = {}
+        weights = self._weights
+        rows: dict[Position, int] = {}
+        places = [rows.setdefault(position, len(rows)) for position in positions]
+        distinct, answers = list(rows), []
         for start in range(0, len(distinct), self._batch_size):
             batch = distinct[start : start + self._batch_size]
-            answers.update(zip(batch, _evaluations(self._forward(weights, batch), batch), strict=True))
-        for position, answer in answers.items():
+            answers += _evaluations(self._forward(weights, batch), batch)
+        for position, answer in zip(distinct, answers, strict=True):
             self._cache.put((weights.version, position), answer)
-        return [answers[position] for position in positions]
+        return [answers[place] for place in places]
 
     def _position(self, state: State) -> Position:
         if self._batcher.closed:

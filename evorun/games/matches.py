@@ -2,7 +2,6 @@
 
 import math
 import random
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -68,10 +67,10 @@ class Referee:
         return in_lockstep(_one_game(player, self._opponent, seed) for seed in seeds)
 
 
-def cohorts(first_seed: int, games: int) -> Iterator[range]:
+def cohorts(first_seed: int, games: int, size: int = LOCKSTEP) -> list[range]:
     """The seeds of games that advance together. Fixed, so that the number of workers changes no batch."""
     seeds = range(first_seed, first_seed + games)
-    return (seeds[start : start + LOCKSTEP] for start in range(0, games, LOCKSTEP))
+    return [seeds[start : start + size] for start in range(0, games, size)]
 
 
 def play_match(referees: WorkerPool, player: Player, first_seed: int, games: int) -> Match:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evorun.games.evaluator import PolicyValueEvaluator
 
 BUILT_IN = re.compile(r"random|minimax|mcts(:.*)?")
-LOCKSTEP = 16  # games that advance together, and so the size of the network's batches
+LOCKSTEP = 16  # games of a match that advance together, and so the size of the network's batches
 _MAX_POSITIONS, _MAX_DEPTH = 200_000, 200  # that minimax solves
 
 

@@ -57,10 +57,15 @@ class Node:
 
     def expand(self, actions: tuple[int, ...], prior: tuple[float, ...], value: float) -> None:
         self.actions, self.prior, self.value = actions, prior, -value if self.player == 1 else value
-        self.children: list[Node | None] = [None] * len(actions)
-        self.visits, self.total = [0] * len(actions), 1
-        self.means = [value] * len(actions)  # an untried move is taken to be as good as the position
-        self.curiosity = list(prior)  # prior / (1 + visits)
+        self.total = 0
+
+    def open(self) -> None:
+        """Make room for its moves' statistics. Most nodes are never passed through, and need none."""
+        count = len(self.actions)
+        self.children: list[Node | None] = [None] * count
+        self.visits, self.total = [0] * count, 1
+        self.means = [-self.value if self.player == 1 else self.value] * count  # untried: as good as the position
+        self.curiosity = list(self.prior)  # prior / (1 + visits)
 
     def add_noise(self, share: float, generator: random.Random) -> None:
         """Mix a Dirichlet draw into the prior, so that self-play tries every move now and then."""
@@ -89,6 +94,7 @@ def search(
     root, position = Node(state), position_of(state)
     value, prior = lookup(position) or (yield evaluator, position)
     root.expand(position.actions, prior, value)
+    root.open()
     if root_noise:
         root.add_noise(root_noise, generator)
 
@@ -108,12 +114,17 @@ def _descend(node: Node, exploration: float, generator: random.Random) -> tuple[
     """Down to a new position or the game's end; and the choices that players made on the way."""
     path = []
     while True:
+        if not node.total:
+            node.open()
         if node.player == _CHANCE:
             index = generator.choices(range(len(node.prior)), node.prior)[0]
         else:
-            reach = exploration * math.sqrt(node.total)
-            scores = [mean + reach * curiosity for mean, curiosity in zip(node.means, node.curiosity)]  # noqa: B905
-            index = scores.index(max(scores))
+            reach, best, index, candidate = exploration * math.sqrt(node.total), -math.inf, 0, 0
+            means = node.means
+            for curiosity in node.curiosity:  # spelt out, this takes half the time of `max` over a list
+                if (score := means[candidate] + reach * curiosity) > best:
+                    best, index = score, candidate
+                candidate += 1  # noqa: SIM113
             path.append((node, index))
         child = node.children[index]
         if child is None:

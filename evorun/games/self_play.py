@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from evorun.games.evaluator import Statistics
 from evorun.games.matches import Referee
-from evorun.games.players import LOCKSTEP, SearchPlayer
+from evorun.games.players import SearchPlayer
 from evorun.games.rules import Position, resolve_chance
 from evorun.games.search import Evaluator, Thinking, in_lockstep, search
 
@@ -44,7 +44,7 @@ class SelfPlayer(Referee):
     """What a worker holds, to serve both training and validation."""
 
     def self_play(
-        self, player: SearchPlayer, exploration: Exploration, cache_size: int, seeds: range, batch_size: int = LOCKSTEP
+        self, player: SearchPlayer, exploration: Exploration, cache_size: int, seeds: range, batch_size: int
     ) -> Played:
         # A cache of its own, and of one shard since hashes differ by process: the result is a function of the request.
         evaluator = player.make_evaluator(batch_size=batch_size, cache_size=cache_size, cache_shards=1)

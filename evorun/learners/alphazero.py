@@ -1,5 +1,6 @@
 """AlphaZero (Silver et al. 2018): self-play with search, a replay buffer, and gradient steps on it."""
 
+import logging
 import math
 from collections import Counter
 from typing import Any
@@ -26,6 +27,8 @@ from evorun.support.keys import derive_key
 from evorun.support.options import Count, Fraction, NonNegative, Positive, Whole
 from evorun.support.workers import WorkerPool
 
+_log = logging.getLogger(__name__)
+
 
 class AlphaZero:
     """The learner of `strategy=alphazero`. docs/games.md describes its options."""
@@ -38,6 +41,7 @@ class AlphaZero:
         optimizer: Optimizer,
         run: tuple[PolicySpec, Player, int, Settings],
         games: Count,
+        lockstep: Count,
         simulations: Count,
         match_simulations: Count,
         exploration: Positive,
@@ -52,13 +56,15 @@ class AlphaZero:
     ) -> None:
         self._spec, opponent, workers, self._settings = run
         self._model, self._optimizer, self._layout, self._game = model, optimizer, Layout(model), opponent.game
-        self._games, self._simulations, self._cache_size = games, simulations, cache_size
+        self._games, self._lockstep, self._simulations, self._cache_size = games, lockstep, simulations, cache_size
         self._in_matches = {"simulations": match_simulations, "exploration": exploration}
         self._exploration = Exploration(root_noise, temperature, sampled_moves, search_value_share)
         self._replay_size, self._batch_size, self._reuse = replay_size, batch_size, reuse
         self._replay: list[Tensor] = []  # the columns of `Examples`, oldest row first
         self._generation = 0
-        self._pool = WorkerPool(min(workers, len(list(cohorts(0, games)))), SelfPlayer, opponent)
+        if workers > (groups := len(cohorts(0, games, lockstep))):
+            _log.info("Self-play has work for %d of the %d workers. Raise strategy.games to use all.", groups, workers)
+        self._pool = WorkerPool(min(workers, groups), SelfPlayer, opponent)
         self._no_normalizer = Normalizer.empty(self._spec.architecture.inputs)
         self.description = f"{games:,} games of {simulations:,} simulations a move, {self._layout.size:,} parameters"
 
@@ -68,10 +74,10 @@ class AlphaZero:
     def step(self) -> Step:
         policy = Policy(self._spec, self._layout.read().numpy(), self._no_normalizer)
         player = SearchPlayer(self._game, policy, self._simulations, self._in_matches["exploration"])
-        groups = cohorts(derive_key(self._settings.seed, "self-play", self._generation), self._games)
+        groups = cohorts(derive_key(self._settings.seed, "self-play", self._generation), self._games, self._lockstep)
         with interrupts.allowed():
             played: list[Played] = self._pool.map(
-                "self_play", ((player, self._exploration, self._cache_size, seeds) for seeds in groups)
+                "self_play", ((player, self._exploration, self._cache_size, seeds, self._lockstep) for seeds in groups)
             )
 
         new = [torch.from_numpy(np.concatenate(c)) for c in zip(*(part.examples for part in played), strict=True)]

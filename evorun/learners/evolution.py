@@ -75,7 +75,8 @@ class EvolutionLearner:
 
     def _follow_schedules(self) -> None:
         done = self._strategy.generation
-        self._strategy.sigma = self._first_sigma * self._settings.sigma_schedule.factor(done)
+        if self._settings.sigma_schedule.shape != "constant":  # else a strategy may adapt it itself
+            self._strategy.sigma = self._first_sigma * self._settings.sigma_schedule.factor(done)
         if self._optimizer:
             follow_lr_schedule(self._optimizer, self._settings.lr_schedule, done)
 

@@ -48,7 +48,6 @@ class ModuleSpec(NamedTuple):
     input_shape: tuple[int, ...]
     outputs: int
     size: int
-    key: int  # of its initialisation, so that what is not trained is the same in every process
 
     @property
     def inputs(self) -> int:

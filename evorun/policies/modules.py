@@ -15,7 +15,7 @@ from evorun.support.errors import UsageError
 def build_module(spec: Architecture | ModuleSpec, key: int = 0, parameters: Vector | None = None) -> nn.Module:
     """In evaluation mode, so that each row's output depends on that row and the parameters alone."""
     with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(key if isinstance(spec, Architecture) else spec.key)
+        torch.default_generator.manual_seed(key)
         if isinstance(spec, Architecture):
             module = MLP([spec.inputs], spec.outputs, list(spec.hidden), spec.activation, spec.layer_norm)
         else:

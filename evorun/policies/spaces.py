@@ -20,7 +20,7 @@ def describe(space: Space[Any]) -> dict[str, Any]:
     match space:
         case spaces.Box():
             low, high = (b.flat[0] if (b == b.flat[0]).all() else b for b in (space.low, space.high))
-            shape, dtype = list(space.shape), str(space.dtype)
+            shape, dtype = list(map(int, space.shape)), str(space.dtype)
             return {"kind": "Box", "low": low.tolist(), "high": high.tolist(), "shape": shape, "dtype": dtype}
         case spaces.Discrete():
             return {
@@ -33,7 +33,7 @@ def describe(space: Space[Any]) -> dict[str, Any]:
             nvec, start = space.nvec.tolist(), space.start.tolist()
             return {"kind": "MultiDiscrete", "nvec": nvec, "start": start, "dtype": str(space.dtype)}
         case spaces.MultiBinary():
-            return {"kind": "MultiBinary", "n": space.n}
+            return {"kind": "MultiBinary", "n": np.asarray(space.n).tolist()}
         case spaces.Tuple():
             return {"kind": "Tuple", "parts": [describe(part) for part in space.spaces]}
         case spaces.Dict():

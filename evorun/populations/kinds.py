@@ -34,7 +34,7 @@ class DensePopulation:
         return DensePopulation(self.members[start:stop])
 
     def rows(self, threads: int = 1) -> Matrix:
-        return self.members
+        return np.ascontiguousarray(self.members, np.float32)
 
     def seed_groups(self) -> NDArray[np.int64]:
         return np.zeros(len(self), np.int64)

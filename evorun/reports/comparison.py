@@ -30,6 +30,11 @@ class Group:
         """Scores of different ones are never pooled, nor drawn on one axis."""
         return tuple(item for item in self.settings.items() if item[0].startswith("env.") and item[0] != "env.name")
 
+    @property
+    def title(self) -> str:
+        opponent = self.settings.get("env.opponent")
+        return self.settings.get("env.id", "unreadable") + (f" against {opponent}" if opponent else "")
+
     def figures(self) -> dict[str, Any]:
         numbers: dict[str, Any] = dict.fromkeys(
             ("iqm", "low", "high", "median", "median_low", "median_high", "env_steps", "seconds")
@@ -72,6 +77,13 @@ def compare(paths: list[Path]) -> list[Group]:
     for siblings in by_task.values():
         _label(siblings, name_task=len(by_task) > 1)
     return [group for siblings in by_task.values() for group in siblings]
+
+
+def by_environment(groups: list[Group]) -> list[list[Group]]:
+    sorted_out = defaultdict(list)
+    for group in groups:
+        sorted_out[group.environment].append(group)
+    return list(sorted_out.values())
 
 
 def _settings(config: dict[str, Any]) -> dict[str, str]:

@@ -2,13 +2,12 @@
 
 import json
 import textwrap
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from evorun.reports.comparison import Group
+from evorun.reports.comparison import Group, by_environment
 from evorun.reports.statistics import Values, interquartile_mean
 from evorun.runs.folder import RunFolder
 from evorun.support.errors import UsageError
@@ -28,20 +27,17 @@ def plot_curves(groups: list[Group], out: Path, axis: str) -> None:
     import matplotlib
     from matplotlib.figure import Figure
 
-    by_environment = defaultdict(list)
-    for group in groups:
-        if "env.id" in group.settings:
-            by_environment[group.environment].append(group)
+    panels = by_environment([group for group in groups if group.environment])
     if not any(group.scored for group in groups):
         raise UsageError("None of these runs has finished with a score, so there is nothing to plot.")
-    columns, rows = min(len(by_environment), _COLUMNS), -(-len(by_environment) // _COLUMNS)
+    columns, rows = min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS)
     with matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(4.8 * columns, 3.2 * rows), layout="constrained")
         if out.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
             raise UsageError(f"Cannot tell the format of {out}. End its name with .png, .pdf or .svg.")
-        tallest = max(map(len, by_environment.values()))
+        tallest = max(map(len, panels))
         figure.set_figheight(rows * (3.1 + 0.18 * tallest))  # the legends go below
-        for index, members in enumerate(by_environment.values(), 1):
+        for index, members in enumerate(panels, 1):
             _draw(figure.add_subplot(rows, columns, index), members, axis)
         out.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(out, dpi=200)
@@ -75,9 +71,7 @@ def _draw(panel: Any, groups: list[Group], axis: str) -> None:
         value, low, high = interquartile_mean(np.array([np.interp(grid, x, y) for x, y in curves]))
         panel.plot(grid, value, linewidth=1.4, marker="o" if grid[0] == grid[-1] else "", **style)
         panel.fill_between(grid, low, high, color=colour, alpha=0.2, linewidth=0)
-    panel.set(
-        title=groups[0].settings["env.id"], xlabel=title, ylabel="Validation return (IQM, 95% CI)", xlim=(0, None)
-    )
+    panel.set(title=groups[0].title, xlabel=title, ylabel="Validation return (IQM, 95% CI)", xlim=(0, None))
     if axis == "steps":
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     panel.spines[["top", "right"]].set_visible(False)

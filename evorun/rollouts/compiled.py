@@ -69,11 +69,13 @@ class CompiledRollouts:
         offsets = seeds.offsets(population)
         starts = self._starts(seeds.first, int(offsets.max()) + 1)[offsets]
         records = np.empty((*offsets.shape, self.plan.record_size))
-        work = seeds.per_member * self._max_steps * (self._size + self.plan.task.cost)
-        block = max(self._least_block(), min(_BLOCK_FLOATS // self._size, self._threads * _BLOCK_WORK // work))
+        at_once = max(self._least_block(), self._threads * _BLOCK_WORK // (self._max_steps * self._step_work()))
+        block = max(1, min(at_once // seeds.per_member, max(self._least_block(), _BLOCK_FLOATS // self._size)))
         for first in range(0, len(population), block):
             members = population.part(first, first + block).rows(self._threads)
-            self.play_from(members, starts[first : first + block], normalizer, records[first : first + block])
+            for episode in range(0, seeds.per_member, at_once):  # more than once only where a block is one member
+                part = np.s_[first : first + block, episode : episode + at_once]
+                self._play_from(members, starts[part], normalizer, records[part])
         records = records.reshape(offsets.size, -1)
         return Episodes(
             returns=records[:, kernel.RETURN],
@@ -82,7 +84,7 @@ class CompiledRollouts:
             observation_sums=records[:, kernel.SUMS :],
         )
 
-    def play_from(
+    def _play_from(
         self,
         members: NDArray[np.float32],
         starts: NDArray[np.float64],
@@ -105,6 +107,9 @@ class CompiledRollouts:
             self._env.reset(seed=seed)
             states.append(self.plan.task.read_state(self._env.unwrapped))
         return np.array(states)
+
+    def _step_work(self) -> int:
+        return self._size + self.plan.task.cost
 
     def _least_block(self) -> int:
         return 2 * self._threads * self.plan.width

@@ -4,7 +4,9 @@ import contextlib
 import logging
 import pkgutil
 import random
+import traceback
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -47,11 +49,13 @@ class EnvSpec:
         """As `make`, but for the first time: a failure is put as the user's input's fault."""
         try:
             return self.make()
-        except (gym.error.Error, ImportError, AttributeError, AssertionError, TypeError, ValueError, OSError) as error:
+        except Exception as error:
             for library, extra in _EXTRAS.items():
                 if isinstance(error, gym.error.DependencyNotInstalled | ImportError) and library in str(error):
                     raise UsageError(f"{self.id} needs {library}. {install_hint(extra)}") from error
-            reason = " ".join(str(error).split())
+            reason, place = " ".join(str(error).split()), traceback.extract_tb(error.__traceback__)[-1]
+            if not isinstance(error, gym.error.Error | ImportError):
+                reason = f"{type(error).__name__}: {reason} ({Path(place.filename).name}, line {place.lineno})"
             raise UsageError(
                 f"Cannot make env.id={self.id}{' with its wrappers' * bool(self.wrappers)}: {reason}"
             ) from error

@@ -11,6 +11,7 @@ import torch
 
 from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
+from evorun.support.nested import first_not_plain
 
 FORMAT_VERSION = 1
 BEST = "best.pt"
@@ -22,7 +23,14 @@ class Damaged(UsageError):
     """A checkpoint file that cannot be trusted."""
 
 
+def require_loadable(state: dict[str, Any]) -> None:
+    """torch saves anything, but safely loads only these; a run must not find that out when it resumes."""
+    if found := first_not_plain(state, also=(torch.Tensor,)):
+        raise UsageError(f"{found[0]} is a {found[1].__name__}, but state_dict may hold only tensors and plain data.")
+
+
 def write(path: Path, checkpoint: Checkpoint) -> None:
+    require_loadable(checkpoint)
     buffer = io.BytesIO()
     torch.save({"format_version": FORMAT_VERSION, **checkpoint}, buffer)
     write_atomically(path, buffer.getbuffer())

@@ -7,7 +7,7 @@ from typing import Any
 
 from evorun.config.build import compiled_rollouts, env_spec, opponent_of
 from evorun.config.checks import check_config
-from evorun.config.compose import with_modules_located
+from evorun.config.compose import CHANGED_MODEL, model_checksum, with_modules_located
 from evorun.config.policies import policy_spec
 from evorun.config.schema import Config, Env
 from evorun.games.matches import Match, Referee, cohorts, play_match
@@ -54,7 +54,7 @@ class Trained:
         if opponent:
             env = env.model_copy(update={"opponent": opponent})
             trained = trained_opponent(env)
-        referees = WorkerPool(min(usable_cores(), len(list(cohorts(0, games)))), Referee, opponent_of(env, trained))
+        referees = WorkerPool(min(usable_cores(), len(cohorts(0, games))), Referee, opponent_of(env, trained))
         try:
             return play_match(referees, player, seed, games)
         finally:
@@ -63,6 +63,8 @@ class Trained:
     def episodes(self, count: int, seed: int, backend: str) -> Episodes:
         """Episode i starts from `reset(seed=seed + i)` on either back end."""
         config, policy, workers = self.config, self.policy(), min(usable_cores(), count)
+        if model_checksum(config.env) not in (config.env.xml_checksum, None):
+            raise UsageError(CHANGED_MODEL)
         environment = env_spec(config.env)
         with environment.probe() as env:
             now, then = policy_spec(config, env).architecture, policy.spec.architecture

@@ -19,7 +19,6 @@ from evorun.runs import training
 from evorun.runs.folder import SWEEP_FILE, is_sweep, job_folders, locked, new_folder, refuse_occupied
 from evorun.runs.jobs import SAVING_SECONDS, Jobs, MakeReporter
 from evorun.support import interrupts
-from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
 from evorun.support.threads import usable_cores
 
@@ -70,6 +69,9 @@ def resume_sweep(
         changed = {f: training.resumed_config(f, overrides) for f in folders if overrides and f.is_run()}
         for folder, config in changed.items():
             with locked(folder.path):
+                summary = folder.read_summary()
+                if summary["status"] == "finished" and to_yaml(config) != folder.config_file.read_text("utf-8"):
+                    folder.write_summary({**summary, "status": "interrupted", "score": None})  # until it is run again
                 folder.write_config(to_yaml(config))
         on_start(path)
         for folder in folders:
@@ -84,7 +86,7 @@ def _refuse_if_none_can_start(configs: list[Config]) -> None:
             try:
                 training.fresh_learner(config, workers=1)[0].close()
                 return
-            except UsageError as refusal:
+            except Exception as refusal:
                 refusals.append(refusal)
     finally:
         logging.disable(logging.NOTSET)

@@ -10,7 +10,7 @@ from evorun.config.build import build_learner
 from evorun.config.files import to_yaml
 from evorun.config.overrides import Setting
 from evorun.config.resuming import refuse_changes, saved_config
-from evorun.config.schema import Config
+from evorun.config.schema import LIMITS, Config
 from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
 from evorun.runs.evaluation import Trained, trained_opponent
@@ -36,7 +36,9 @@ def fresh_learner(config: Config, workers: int) -> tuple[Learner, dict[str, Any]
     """With the opponent's saved policy, which checkpoints keep: the other run may change or move."""
     opponent = trained_opponent(config.env)
     initial = Trained(config.init_from).policy() if config.init_from else None
-    return build_learner(config, workers, initial, opponent), opponent
+    learner = build_learner(config, workers, initial, opponent)
+    checkpoints.require_loadable(learner.state_dict())
+    return learner, opponent
 
 
 def train(config: Config, out: Path | None, reporter: Reporter) -> None:
@@ -58,7 +60,13 @@ def train(config: Config, out: Path | None, reporter: Reporter) -> None:
 def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
     config = saved_config(folder.config_file, overrides)
     if overrides:
-        refuse_changes(saved_config(folder.config_file, []).plain(), config)
+        before = saved_config(folder.config_file, [])
+        refuse_changes(before.plain(), config)
+        summary = folder.read_summary()
+        for limit, counter in zip(LIMITS, ("generations", "env_steps", "seconds"), strict=True):
+            wanted, done = getattr(config.stop, limit), summary.get(counter, 0)
+            if wanted != getattr(before.stop, limit) and wanted is not None and wanted < done:
+                raise UsageError(f"{folder.path} is past stop.{limit}={wanted:g} already, at {done:g}. Give more.")
     return config
 
 

@@ -24,4 +24,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def install_hint(extra: str) -> str:
-    return f'Install it by running this in the evorun source folder: pip install ".[{extra}]"'
+    """By the extra's own requirements, which works however evorun itself was installed."""
+    from importlib.metadata import requires
+
+    marked = (line.partition(";") for line in requires("evorun") or ())
+    needed = [f'"{name.strip()}"' for name, _, marker in marked if f'"{extra}"' in marker]
+    return f"Install evorun's {extra} extra: pip install {' '.join(needed)}"

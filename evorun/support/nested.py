@@ -1,5 +1,6 @@
-"""Nested settings as dotted keys."""
+"""Nested plain data, as in configurations and checkpoints."""
 
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,3 +11,13 @@ def leaves(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def first_not_plain(value: Any, also: tuple[type, ...] = (), key: str = "") -> tuple[str, type] | None:
+    """The key and type of the first item that is no number, text, None or one of `also`, nor a container of them."""
+    if type(value) in (dict, OrderedDict, list, tuple):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        found = (first_not_plain(item, also, f"{key}.{name}" if key else str(name)) for name, item in items)
+        return next(filter(None, found), None)
+    is_plain = type(value) in (bool, int, float, str, type(None)) or isinstance(value, also)
+    return None if is_plain else (key, type(value))

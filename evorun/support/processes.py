@@ -1,11 +1,17 @@
 """Starting evorun's own helper programs."""
 
+import gc
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def collect_garbage_rarely() -> None:
+    """Importing torch makes a million lasting objects, and a search as many again. None of them is garbage."""
+    gc.set_threshold(50_000)
 
 
 def start_module(module: str, **variables: str) -> subprocess.Popen[bytes]:

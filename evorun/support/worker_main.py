@@ -11,6 +11,8 @@ import threading
 import traceback
 from typing import Any, BinaryIO
 
+from evorun.support.processes import collect_garbage_rarely
+
 _GRACE_SECONDS = 0.5
 
 
@@ -32,6 +34,7 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    collect_garbage_rarely()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_read_requests, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()
 
