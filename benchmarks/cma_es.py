@@ -1,4 +1,4 @@
-"""Median evaluations to a loss of 1e-8 over 11 seeds, in 8 dimensions with population 12."""
+"""Median evaluations to a loss of 1e-8 over seven seeds, in 8 dimensions with population 12."""
 
 import importlib
 import sys
@@ -14,7 +14,7 @@ def main() -> None:
     for separable in (False, True):
         for name, function in cases.FUNCTIONS.items():
             ours, theirs = (
-                median(cases.generations_to_target(losses(function, separable, seed), 20_000) for seed in range(11))
+                median(cases.generations_to_target(losses(function, separable, seed), 10_000) for seed in range(7))
                 * cases.POPULATION
                 for losses in (cases.our_losses, cases.their_losses)
             )

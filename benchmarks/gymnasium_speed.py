@@ -3,38 +3,59 @@
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from benchmarks.harness import header, peer, row, training_speed
+from benchmarks.harness import header, peer, row, trained
+from evorun.runs.evaluation import Trained
 
-SECONDS = 10
+SECONDS = 3
+ROUNDS = 3  # in alternation, because a shared machine's speed drifts
 
 
-def bare_steps_per_second(seed: int) -> float:
-    """Only `env.step` is timed: neither resets nor the choice of actions count against it."""
-    env = gym.make("Hopper-v5", disable_env_checker=True)
-    actions = np.random.default_rng(seed).uniform(-1, 1, (1000, 3)).astype(np.float32)
-    env.reset(seed=seed)
-    steps, spent = 0, 0.0
+def recorded_actions(act: Any) -> list[list[Any]]:
+    """Of episodes with the seeds 0, 1, …"""
+    env, episodes = gym.make("Hopper-v5"), []
+    for seed in range(8):
+        observation, ended, actions = env.reset(seed=seed)[0], False, []
+        while not ended:
+            actions.append(act(observation))
+            observation, _, terminated, truncated, _ = env.step(actions[-1])
+            ended = terminated or truncated
+        episodes.append(actions)
+    return episodes
+
+
+def bare_steps_per_second(episodes: list[list[Any]]) -> float:
+    """Replays them, timing nothing but `env.step`."""
+    env, steps, spent = gym.make("Hopper-v5", disable_env_checker=True), 0, 0.0
     while spent < SECONDS:
-        action = actions[steps % len(actions)]
-        started = time.perf_counter()
-        _, _, terminated, truncated, _ = env.step(action)
-        steps, spent = steps + 1, spent + time.perf_counter() - started
-        if terminated or truncated:
-            env.reset()
+        for seed, actions in enumerate(episodes):
+            env.reset(seed=seed)
+            started = time.perf_counter()
+            for action in actions:
+                env.step(action)
+            steps, spent = steps + len(actions), spent + time.perf_counter() - started
     return steps / spent
 
 
 def main() -> None:
-    task = ("env=gym", "env.id=Hopper-v5", "backend=gymnasium", "policy.hidden=[]", "strategy.population=64")
-    ours = training_speed(*task, "workers=2", "eval.every=1000", "eval.episodes=1", f"stop.seconds={2 * SECONDS}")
+    settings = ("env=hopper", "backend=gymnasium", "policy.hidden=[]", "strategy.population=64", "workers=2")
+    brief = ("eval.every=1000", "eval.episodes=1", "eval.score_episodes=1", f"stop.seconds={3 * SECONDS}")
+    generator, rounds = np.random.default_rng(0), []
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        bare = sum(pool.map(bare_steps_per_second, range(2)))
-    evotorch = peer("evotorch_pgpe.py", SECONDS)["steps_per_second"]
+        for seed in range(ROUNDS):
+            with trained(*settings, *brief, f"seed={seed}") as run:
+                speeds, policy = [run.steps_per_second], Trained(run.folder, "last").policy()
+            for act in (policy.act, lambda _: generator.uniform(-1, 1, 3).astype(np.float32)):
+                speeds.append(sum(pool.map(bare_steps_per_second, [recorded_actions(act)] * 2)))
+            rounds.append(speeds)
+    ours, same_actions, random_actions = np.median(rounds, axis=0)
+    evotorch = peer("evotorch_pgpe.py", 3 * SECONDS)["steps_per_second"]
     header("Program", "Steps a second", "evorun's ratio")
     row("evorun, Gymnasium back end, 2 workers", f"{ours:,.0f}", "")
-    row("two processes that only call `env.step`", f"{bare:,.0f}", f"{ours / bare:.0%}")
+    for name, bare in (("the policy's actions", same_actions), ("random actions", random_actions)):
+        row(f"two processes that only call `env.step`, with {name}", f"{bare:,.0f}", f"{ours / bare:.0%}")
     row("EvoTorch's VecGymNE, one process", f"{evotorch:,.0f}", f"{ours / evotorch:.1f}×")

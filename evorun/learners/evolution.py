@@ -9,7 +9,8 @@ from evorun.learners.interface import Settings, Step, follow_lr_schedule
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.policies.saved import describe_spec, pack_normalizer, unpack_normalizer, unpack_policy
-from evorun.populations import DensePopulation, GaussianNoise, Population
+from evorun.populations import DensePopulation, Population
+from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
 from evorun.strategies import Strategy
 from evorun.support import interrupts
@@ -38,7 +39,7 @@ class EvolutionLearner:
         self.description = f"population {strategy.population:,}, {strategy.layout.size:,} parameters"
 
     def start(self) -> None:
-        GaussianNoise(0).directions(0, 1, 1)  # compiles its kernel once, before every worker would
+        load_noise_kernel()  # compiles it once, before every worker would
         self._rollouts.start()
 
     def step(self) -> Step:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evorun.kernels.noise import noise_kernel
-from evorun.kernels.toolchain.cache import load_kernel
+from evorun.kernels.toolchain.cache import Kernel, load_kernel
 from evorun.support.threads import split_over_threads
 
 Matrix = NDArray[np.float32]
@@ -19,12 +19,16 @@ class Noise(Protocol):
     def directions(self, start: int, stop: int, size: int) -> Matrix: ...
 
 
+def load_noise_kernel() -> Kernel:
+    return load_kernel(noise_kernel)
+
+
 class GaussianNoise(NamedTuple):
     key: int
 
     def directions(self, start: int, stop: int, size: int) -> Matrix:
         out = np.empty((stop - start, size), np.float32)
-        load_kernel(noise_kernel)(self.key, start, stop - start, size, out)
+        load_noise_kernel()(self.key, start, stop - start, size, out)
         return out
 
 

@@ -21,7 +21,7 @@ class GymnasiumRollouts:
         self._size = policy_spec.architecture.size
 
     def start(self) -> None:
-        self._pool.start()
+        self._pool.map("start", [()] * self._pool.count)
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         tasks = ((*task, normalizer) for task in self._tasks(population, seeds))

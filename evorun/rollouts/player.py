@@ -8,7 +8,7 @@ import numpy as np
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.populations import Population
-from evorun.populations.noise import CHUNK_FLOATS
+from evorun.populations.noise import CHUNK_FLOATS, load_noise_kernel
 from evorun.rollouts.environments import EnvMaker, guarded, seed_global_generators, step_limit
 from evorun.rollouts.interface import Episodes, Seeds
 
@@ -20,18 +20,22 @@ class Player:
 
     def __init__(self, env_maker: EnvMaker, policy_spec: PolicySpec) -> None:
         self._env_maker, self._policy_spec = env_maker, policy_spec
+        self._policy: Policy | None = None  # kept, because building a torch module can take longer than an episode
         env = env_maker.make()
         self._env, self._reuse, self._step_limit = guarded(env), env_maker.is_reusable(env), step_limit(env)
 
     def start(self) -> None:
-        """The environment is made already."""
+        load_noise_kernel()
 
     def memory_needed(self) -> int:
         return 32 * self._policy_spec.architecture.size
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         size = self._policy_spec.architecture.size
-        policy = Policy(self._policy_spec, np.zeros(size, np.float32), normalizer)
+        if self._policy is None:
+            self._policy = Policy(self._policy_spec, np.zeros(size, np.float32), normalizer)
+        policy = self._policy
+        policy.normalizer = normalizer
         chunk, played = max(2, CHUNK_FLOATS // size), []
         for start in range(0, len(population), chunk):
             part = population.part(start, start + chunk)
