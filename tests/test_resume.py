@@ -1,3 +1,4 @@
+import ctypes
 import errno
 import os
 import shutil
@@ -26,7 +27,9 @@ from helpers import (
 from evorun import load_policy
 from evorun.config.compose import choices
 from evorun.learners.evolution import EvolutionLearner
+from evorun.rollouts.compiled import CompiledRollouts
 from evorun.runs import checkpoints
+from evorun.support import interrupts
 from evorun.support.errors import UsageError
 from evorun.support.interrupts import Interrupted
 
@@ -81,6 +84,19 @@ def test_an_interruption_in_validation_loses_nothing(monkeypatch):
         evorun(f"train {SMALL} stop.generations=4 --out run", code=130)
     evorun("resume run")
     assert outcome("run") == outcome("whole")
+
+
+def test_a_signal_that_a_library_turns_into_an_error_still_interrupts(monkeypatch):
+    def play(*_):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except BaseException as error:
+            raise ctypes.ArgumentError from error
+
+    monkeypatch.setattr(interrupts, "_received", None)  # so that later tests do not inherit the signal
+    monkeypatch.setattr(CompiledRollouts, "play", play)
+    evorun(f"train {SMALL} --out run", code=130)
+    assert summary("run")["status"] == "interrupted"
 
 
 def damage(file):

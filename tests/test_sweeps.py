@@ -115,7 +115,7 @@ def test_a_search_goes_on_past_a_failed_trial():
 
 @pytest.mark.usefixtures("own_envs")
 def test_a_job_that_submitit_requeues_continues_from_its_checkpoint():
-    line = f"{TOY} env.id=toy_envs:Toy-v0 stop.generations=150"
+    line = f"{TOY} env.id=toy_envs:Toy-v0 stop.generations=60"
     process = launch(f"train -m {line} hydra/launcher=submitit_local --out sweep")
     wait_for_rows("sweep/0", 3)
     Path("hang").touch()

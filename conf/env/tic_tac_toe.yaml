@@ -7,6 +7,11 @@ tuned:
   any:
     eval: {every: 10, episodes: 1000, score_episodes: 1000}
     stop: {generations: 250}
+  es:
+    policy: {hidden: [64]}
+    strategy: {sigma: 0.05}
+    tuning: {step_size: 0.015}
+    stop: {generations: 400}
   alphazero:
     env: {opponent: minimax}
     # Much exploration, or rare openings stay blind spots that a perfect opponent finds.

@@ -71,7 +71,8 @@ def _command() -> Iterator[None]:
 
     console.show_log()
     try:
-        yield
+        with interrupts.allowed():
+            yield
     except (UsageError, RunError, OSError) as error:
         console.error(str(error))
         raise typer.Exit(2 if isinstance(error, UsageError) else 1) from None

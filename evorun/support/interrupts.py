@@ -50,6 +50,10 @@ def _mode(deferring: bool) -> Iterator[None]:
         if not deferring:
             check()
         yield
+    except Exception:
+        if not deferring:
+            check()  # some libraries, such as ctypes, turn `Interrupted` into an error of their own
+        raise
     finally:
         _deferring = before
 
