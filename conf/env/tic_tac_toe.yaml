@@ -8,10 +8,12 @@ tuned:
     eval: {every: 10, episodes: 1000, score_episodes: 1000}
     stop: {generations: 250}
   es:
-    policy: {hidden: [64]}
-    strategy: {sigma: 0.05}
-    tuning: {step_size: 0.015}
-    stop: {generations: 400}
+    # A few games a member make a noisy gradient, which favours few parameters and shrinking steps.
+    policy: {hidden: [], normalize: true}
+    schedule:
+      lr: {shape: cosine, generations: 300, final: 0.3}
+    eval: {every: 20}
+    stop: {generations: 300}
   alphazero:
     env: {opponent: minimax}
     # Much exploration, or rare openings stay blind spots that a perfect opponent finds.

@@ -44,7 +44,7 @@ class Display:
         verb = f"Resuming at generation {progress.generation:,}:" if progress.generation else "Training"
         self._say(f"{verb} {config.env.id} by {method}, seed {config.seed} ({details})", "bold")
         if not self._prefix:
-            limits = [f"stop.{name}={limit:g}" for name, limit in config.stop if limit is not None]
+            limits = [f"stop.{name}={limit:.10g}" for name, limit in config.stop if limit is not None]
             self._say(f"Saving to {folder}, until {' or '.join(limits) or 'Ctrl-C'}")
         if self._live:
             self._live.start()

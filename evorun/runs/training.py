@@ -66,7 +66,7 @@ def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
         for limit, counter in zip(LIMITS, ("generations", "env_steps", "seconds"), strict=True):
             wanted, done = getattr(config.stop, limit), summary.get(counter, 0)
             if wanted != getattr(before.stop, limit) and wanted is not None and wanted < done:
-                raise UsageError(f"{folder.path} is past stop.{limit}={wanted:g} already, at {done:g}. Give more.")
+                raise UsageError(f"{folder.path} is past stop.{limit}={wanted:.10g} already, at {done:.10g}. Give more.")
     return config
 
 
@@ -102,7 +102,7 @@ def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoin
     before = saved["config"]
     if config.eval.score_episodes != before["eval"]["score_episodes"]:
         return False
-    reached = f"{folder.path} has already reached stop.{limit}={getattr(config.stop, limit):g}"
+    reached = f"{folder.path} has already reached stop.{limit}={getattr(config.stop, limit):.10g}"
     if config.stop.model_dump() != before["stop"] and any(key.startswith("stop.") for key, _ in overrides):
         raise UsageError(f"{reached}. To go on, give a higher stop.generations, stop.steps or stop.seconds.")
     _log.info("%s. To go on, give a higher limit, such as stop.generations=%d.", reached, 2 * progress.generation)
