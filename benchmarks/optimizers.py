@@ -10,7 +10,7 @@ from benchmarks.harness import FRESH_SEEDS, header, row, sweep
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
 
-FACTORS = (0.25, 0.5, 1, 2, 4)
+FACTORS = (1, 2, 4, 8, 16)  # so short a run wants larger steps than the presets take
 TUNING_SEEDS = 2
 
 

@@ -11,6 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from evorun import load_policy
 from evorun.games.rules import Encoder
+from evorun.reports.video import for_filming
+from evorun.rollouts.environments import EnvSpec
 
 BRIEF = "strategy.population=8 strategy.sigma=1 stop.generations=2 eval.every=1 eval.episodes=2 eval.score_episodes=1"
 
@@ -102,6 +104,13 @@ def test_mujoco_is_filmed_without_a_display_or_says_what_to_install(monkeypatch)
     frames = imageio.mimread("out.gif")
     assert frames[0].shape[:2] == (48, 64)
     assert frames[0].std() > 5
+
+
+@pytest.mark.parametrize(("keywords", "follows"), [({}, True), ({"camera_id": -1}, False)])
+def test_the_camera_follows_a_robot_unless_the_user_chose_one(keywords, follows):
+    spec = EnvSpec("Hopper-v5", keywords)
+    env = for_filming(spec, spec.make()).make().unwrapped
+    assert (env.mujoco_renderer.camera_id == env.model.camera("track").id) == follows
 
 
 def test_tensorboard_has_each_generation_once_across_a_resume():

@@ -27,7 +27,7 @@ def record(env_spec: EnvSpec, policy: Policy, seed: int, out: Path) -> None:
             raise UsageError(f"{env_spec.id} cannot be filmed: it has no rgb_array among its render_modes.")
         # MuJoCo picks its OpenGL when it is imported, and a wrong one can crash: so each try is a process.
         choose_gl = is_mujoco(env) and sys.platform == "linux" and "MUJOCO_GL" not in os.environ
-    filmed, failure = replace(env_spec, kwargs={**env_spec.kwargs, "render_mode": "rgb_array"}), None
+        filmed, failure = for_filming(env_spec, env), None
     for choice in ({"MUJOCO_GL": "egl"}, {"MUJOCO_GL": "osmesa"}) if choose_gl else ({},):
         camera = WorkerPool(1, _Camera, filmed, variables={**_HEADLESS, **choice})
         try:
@@ -43,6 +43,16 @@ def record(env_spec: EnvSpec, policy: Policy, seed: int, out: Path) -> None:
     if not choose_gl:
         raise failure
     raise RunError("MuJoCo needs EGL or OSMesa to render. On Debian or Ubuntu: sudo apt-get install libosmesa6")
+
+
+def for_filming(env_spec: EnvSpec, env: Any) -> EnvSpec:
+    """With MuJoCo's tracking camera unless the user chose one: a robot runs out of the default's view in a second."""
+    kwargs = {**env_spec.kwargs, "render_mode": "rgb_array"}
+    if is_mujoco(env) and not kwargs.keys() & {"camera_id", "camera_name", "default_camera_config"}:
+        model = env.unwrapped.model
+        if any(model.camera(index).name == "track" for index in range(model.ncam)):
+            kwargs["camera_name"] = "track"
+    return replace(env_spec, kwargs=kwargs)
 
 
 class _Camera:

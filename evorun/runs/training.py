@@ -66,7 +66,9 @@ def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
         for limit, counter in zip(LIMITS, ("generations", "env_steps", "seconds"), strict=True):
             wanted, done = getattr(config.stop, limit), summary.get(counter, 0)
             if wanted != getattr(before.stop, limit) and wanted is not None and wanted < done:
-                raise UsageError(f"{folder.path} is past stop.{limit}={wanted:.10g} already, at {done:.10g}. Give more.")
+                raise UsageError(
+                    f"{folder.path} is past stop.{limit}={wanted:.10g} already, at {done:.10g}. Give more."
+                )
     return config
 
 
