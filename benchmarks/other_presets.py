@@ -4,11 +4,11 @@ from benchmarks.harness import FRESH_SEEDS, header, row, trained
 
 # Most are cut short here; the presets' own limits go much further.
 CASES = (
-    "env=lunar_lander",
-    "env=ant stop.steps=4e5",
-    "env=humanoid stop.steps=2e5",
-    "env=bipedal_walker stop.steps=6e5",
+    "env=ant stop.steps=3e5",
+    "env=humanoid stop.steps=1.5e5",
+    "env=bipedal_walker stop.steps=4e5",
     *(f"env={env} strategy=ga stop.steps=1e7" for env in ("swimmer", "hopper", "half_cheetah", "walker2d")),
+    "env=lunar_lander",
 )
 
 
