@@ -1,7 +1,7 @@
 PYTHON ?= python3
 # Development is pinned to one torch; the package itself takes 2.11 and later.
 TORCH ?= torch==2.13.0
-EXTRAS := atari,box2d,games,joblib,mujoco,onnx,optuna,plot,slurm,tensorboard,video
+EXTRAS := atari,box2d,cuda,games,joblib,mujoco,onnx,optuna,plot,ray,slurm,tensorboard,video
 BIN := .venv/bin
 PEERS := .venv-peers
 

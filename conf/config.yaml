@@ -4,9 +4,11 @@ defaults:
   - strategy: es
   - optimizer: ranger
   - policy: mlp
+  - cluster: local
 
 seed: 0
 backend: auto
+device: cpu
 workers: null
 init_from: null
 import_from: null

@@ -5,6 +5,7 @@ from kernel_probes import compiled_steps
 
 from evorun.kernels.catalog import compiled_task
 from evorun.kernels.task import Unsupported
+from evorun.rollouts.starts import Starts
 
 # The task, its keywords, and the region of states to test, which includes its walls and endings.
 CASES = [
@@ -41,7 +42,7 @@ def test_start_states_have_gymnasiums_distribution(env_id):
         env.reset(seed=seed)
         real.append(task.read_state(env.unwrapped))
     levels = np.linspace(0, 1, 11)
-    gap = abs(np.quantile(task.draw_starts(1, 2000), levels, axis=0) - np.quantile(real, levels, axis=0))
+    gap = abs(np.quantile(Starts(task).draw(1, np.arange(2000)), levels, axis=0) - np.quantile(real, levels, axis=0))
     assert (gap <= 0.06 * np.ptp(real, axis=0)).all()
 
 

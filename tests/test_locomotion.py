@@ -21,6 +21,7 @@ from locomotion_cases import (
 from evorun.kernels.catalog import compiled_task
 from evorun.kernels.task import Unsupported
 from evorun.rollouts.environments import guarded
+from evorun.rollouts.starts import Starts
 
 HOPPER = "train env=hopper eval.score_episodes=1 eval.episodes=4"
 
@@ -81,7 +82,7 @@ def test_start_states_have_gymnasiums_distribution(env_id):
         env.reset(seed=seed)
         real.append(task.read_state(env.unwrapped))
     levels = [0.02, 0.25, 0.5, 0.75, 0.98]
-    gap = abs(np.quantile(task.draw_starts(1, 20_000), levels, axis=0) - np.quantile(real, levels, axis=0))
+    gap = abs(np.quantile(Starts(task).draw(1, np.arange(20_000)), levels, axis=0) - np.quantile(real, levels, axis=0))
     assert (gap < 0.25 * np.std(real, axis=0)).all()
 
 

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 import torch
@@ -95,4 +97,5 @@ def test_constant_non_finite_and_unusable_observations_do_no_harm():
     normalizer = merge(Normalizer.empty(3), [good, good * np.nan, good + np.inf, good + 1e9], [True] * 3 + [False])
     assert normalizer.count == 2
     assert normalizer.scale.tolist() == [1, 1, 0.5]
-    assert merge(normalizer, [good * np.nan]) is normalizer
+    for before in (normalizer, Normalizer.empty(3)):
+        np.testing.assert_equal(astuple(merge(before, [good * np.nan])), astuple(before))

@@ -1,4 +1,5 @@
 import contextlib
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -14,10 +15,12 @@ from evorun.populations import DensePopulation, GaussianNoise, MirroredPopulatio
 from evorun.rollouts import compiled
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvSpec
-from evorun.rollouts.gymnasium import GymnasiumRollouts
 from evorun.rollouts.interface import Seeds
 from evorun.rollouts.player import Player
+from evorun.rollouts.pooled import PooledRollouts
+from evorun.rollouts.starts import Starts
 from evorun.support.imports import locate_modules
+from evorun.support.workers import WorkerPool
 
 
 def setting(env_spec, hidden=(16,), members=12):
@@ -72,7 +75,7 @@ def test_the_kernel_source_also_runs_as_plain_python():
     rollouts = CompiledRollouts(env, spec, 1, "float32")
     expected = rollouts.play(population, Seeds(0, 1), normalizer)
     plan = rollouts.plan._replace(width=1)
-    starts, records = plan.task.draw_starts(0, 3).repeat(2, axis=0), np.empty((6, plan.record_size))
+    starts, records = Starts(plan.task).draw(0, np.arange(6) // 2), np.empty((6, plan.record_size))
     _, places, size = plan.network()
     inputs = (population.rows().ravel(), starts.ravel(), normalizer.shift, normalizer.scale, places)
     episode_kernel(plan)(np.zeros(1, np.int64), 6, 1, 30, *inputs, np.zeros(size), records.ravel())
@@ -92,7 +95,7 @@ def test_a_mirrored_pair_shares_its_episodes_and_others_do_not():
 def test_workers_play_exactly_the_assigned_episodes_whatever_came_before(quirk):
     _, spec, population, normalizer = setting(toy(quirk=quirk))
     alone, player = DensePopulation(population.rows()[:1]), Player(toy(quirk=quirk), spec)
-    with contextlib.closing(GymnasiumRollouts(toy(quirk=quirk), spec, 3)) as pool:
+    with contextlib.closing(PooledRollouts(Player(toy(quirk=quirk), spec), partial(WorkerPool, 3))) as pool:
         for members, seeds in ((population, Seeds(9, 2)), (alone, Seeds(9, 7))):
             played = pool.play(members, seeds, normalizer)
             assert played.lengths.tolist() == [3] * len(members) * seeds.per_member

@@ -125,6 +125,7 @@ def evaluate(
     checkpoint: Checkpoint = "best",
     min_score: Annotated[float | None, typer.Option(help="Exit 1 if the mean is lower.", metavar="X")] = None,
     backend: Annotated[Backend, typer.Option(help="Where to play.")] = Backend.gymnasium,
+    device: Annotated[str, typer.Option(help="Where the policy runs.", metavar="cpu|cuda|cuda:N")] = "cpu",
     video: Annotated[Path | None, typer.Option(help="Film the first episode to .mp4 or .gif.", metavar="FILE")] = None,
     opponent: Annotated[
         str | None,
@@ -139,7 +140,7 @@ def evaluate(
             raise UsageError("--min-score must be a number.")
         from evorun.cli import evaluating
 
-        request = evaluating.Request(episodes, seed, backend, opponent, simulations, video)
+        request = evaluating.Request(episodes, seed, backend, device, opponent, simulations, video)
         evaluating.evaluate(run, checkpoint, request, min_score, as_json=json)
 
 

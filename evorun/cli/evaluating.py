@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evorun.cli import console
-from evorun.config.build import env_spec
+from evorun.config.backends import env_spec
+from evorun.config.devices import usable_device
 from evorun.reports.export import export_policy
 from evorun.reports.video import record
 from evorun.runs.evaluation import Trained
@@ -20,6 +21,7 @@ class Request(NamedTuple):
     episodes: int
     seed: int
     backend: str
+    device: str
     opponent: str | None
     simulations: int | None
     video: Path | None
@@ -27,6 +29,7 @@ class Request(NamedTuple):
 
 def evaluate(run: Path, checkpoint: str, request: Request, min_score: float | None, as_json: bool) -> None:
     with contextlib.redirect_stdout(sys.stderr), console.working(f"Playing {request.episodes:,} episodes"):
+        request = request._replace(device=usable_device(request.device, "--device "))
         trained = Trained(run, checkpoint)
         is_game = trained.config.env.is_game or request.opponent or request.simulations
         result, text = (_match if is_game else _episodes)(trained, request)
@@ -45,7 +48,7 @@ def _episodes(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
     if request.video:
         record(env_spec(trained.config.env), trained.policy(), request.seed, request.video)
         console.say(f"Saved the first episode to {request.video}")
-    returns, lengths, *_ = trained.episodes(request.episodes, request.seed, request.backend)
+    returns, lengths, *_ = trained.episodes(request.episodes, request.seed, request.backend, request.device)
     result = _figures(returns, lengths)
     return result, (
         f"Mean return {result['mean']:,.2f}, standard deviation {result['std']:,.2f}, over {len(returns):,} "
@@ -59,7 +62,7 @@ def _match(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
         raise UsageError("Games have no compiled back end. Leave out --backend.")
     if request.video:
         raise UsageError("Games have no pictures to film. evorun play shows the board.")
-    match = trained.match(request.episodes, request.seed, request.opponent, request.simulations)
+    match = trained.match(request.episodes, request.seed, request.opponent, request.simulations, request.device)
     result = {**_figures(*match), **match.tally()}
     return result, (
         "{wins} wins, {draws} draws and {losses} losses against {opponent}: {points:.1%} of the points "

@@ -3,40 +3,39 @@
 import logging
 from typing import Any
 
-import gymnasium as gym
 import torch
 from torch import nn
 from torch.optim import Optimizer
 
+from evorun.config.backends import Backends, backends_for, worker_backends
 from evorun.config.checks import component_class, takes
+from evorun.config.compute import Compute
+from evorun.config.devices import usable_device
 from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
 from evorun.games.environment import GameEnv, GameEnvMaker
+from evorun.games.matches import cohorts
 from evorun.games.players import Player as GamePlayer
 from evorun.games.players import built_in_player
 from evorun.games.rules import load_game
 from evorun.games.saved import unpack_player
-from evorun.kernels.task import Unsupported
+from evorun.games.self_play import SelfPlayer
+from evorun.learners.alphazero import AlphaZero, Setup
 from evorun.learners.evolution import EvolutionLearner
 from evorun.learners.interface import Learner, Settings
 from evorun.optim.schedules import Schedule
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
-from evorun.rollouts.compiled import CompiledRollouts
-from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvSpec
-from evorun.rollouts.gymnasium import WORKER_BYTES, GymnasiumRollouts
-from evorun.rollouts.interface import Rollouts
-from evorun.rollouts.player import Player
+from evorun.populations.kinds import GPU_BLOCK_FLOATS
 from evorun.strategies import Strategy
+from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
 from evorun.support.imports import require_extra
 from evorun.support.memory import require_memory
 
+_FEW_GPU_THREADS = 2048
+_GPU_CONTEXT_BYTES = 600e6  # about what CUDA takes for each process
 _log = logging.getLogger(__name__)
-
-
-def env_spec(env: Env) -> EnvSpec:
-    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
 
 
 def opponent_of(env: Env, trained: dict[str, Any] | None) -> GamePlayer:
@@ -53,97 +52,86 @@ def build_learner(
     if config.tensorboard:
         require_extra("tensorboard", "tensorboard")
     method: Any = component_class("strategy", config.strategy)
-    if not issubclass(method, Strategy) and config.strategy.name != "alphazero":
+    if not issubclass(method, Strategy | AlphaZero):
         raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
+    compute = Compute(config, usable_device(config.device), workers)
     if not config.env.is_game:
         if not issubclass(method, Strategy):
             raise UsageError(f"strategy={config.strategy.name} is for games, such as env=tic_tac_toe.")
-        return _evolution(config, workers, initial, *_gymnasium_rollouts(config, workers))
+        return _evolution(config, compute, initial, backends_for(config, compute))
 
     if config.backend == "compiled":
         raise UsageError("Games have no compiled back end. Leave backend at auto.")
     opponent = opponent_of(config.env, trained_opponent)
     spec = policy_spec(config, GameEnv(opponent), with_value=not issubclass(method, Strategy))
     if not issubclass(method, Strategy):
-        return _self_play(config, workers, initial, spec, opponent)
-    rollouts = GymnasiumRollouts(GameEnvMaker(opponent), spec, workers)
-    rollouts.name = "openspiel"
-    return _evolution(config, workers, initial, spec, rollouts, rollouts)
+        return _self_play(config, compute, initial, spec, opponent)
+    return _evolution(config, compute, initial, worker_backends(config, GameEnvMaker(opponent), spec, compute))
 
 
-def compiled_rollouts(
-    config: Config, env: gym.Env[Any, Any], spec: PolicySpec, workers: int, real_starts: bool = False
-) -> Rollouts:
-    try:
-        return CompiledRollouts(env, spec, workers, config.rollout.precision, real_starts)
-    except Unsupported as reason:
-        raise UsageError(f"The compiled back end cannot run this: {reason}. Use the gymnasium one.") from reason
-
-
-def _gymnasium_rollouts(config: Config, workers: int) -> tuple[PolicySpec, Rollouts, Rollouts]:
-    """With the back end for training, and the one for the final score."""
-    environment = env_spec(config.env)
-    with environment.probe() as env:
-        spec = policy_spec(config, env)
-        if not (env.spec and env.spec.max_episode_steps):
-            cap = f"{DEFAULT_STEP_CAP:,}"
-            _log.info("%s has no time limit, so episodes end at %s steps. env.max_steps sets one.", config.env.id, cap)
-        if config.backend != "gymnasium":
-            try:
-                return spec, compiled_rollouts(config, env, spec, workers), Player(environment, spec)
-            except UsageError as refusal:
-                if config.backend == "compiled":
-                    raise
-                _log.info("Using the Gymnasium back end: %s.", refusal.__cause__)
-    episodes = max(config.strategy.options.get("population") or workers, config.eval.episodes)
-    rollouts = GymnasiumRollouts(environment, spec, min(workers, episodes))
-    return spec, rollouts, rollouts
-
-
-def _evolution(
-    config: Config, workers: int, initial: Policy | None, spec: PolicySpec, rollouts: Rollouts, real: Rollouts
-) -> Learner:
+def _evolution(config: Config, compute: Compute, initial: Policy | None, backends: Backends) -> Learner:
     strategy_class: Any = component_class("strategy", config.strategy)
-    population, architecture = config.strategy.options.get("population", 1), spec.architecture
-    vectors, bytes_per_episode = (
-        strategy_class.vectors_needed(population),
-        256 + 48 * architecture.inputs * spec.normalize,
-    )
-    size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
-    require_memory(
-        {
-            size + " or strategy.population" * (vectors >= population): 4 * vectors * architecture.size,
-            "strategy.population or rollout.episodes": population * config.rollout.episodes * bytes_per_episode,
-            "eval.episodes": config.eval.episodes * bytes_per_episode,
-            "eval.score_episodes": config.eval.score_episodes * bytes_per_episode,
-            f"workers or {size}": rollouts.memory_needed(),
-        }
-    )
-    model = initial_model(config, spec, initial)
+    (spec, rollouts, scoring), device = backends, compute.device
+    population = config.strategy.options.get("population", 1)
+    _require_evolution_memory(config, device, backends, population, strategy_class.vectors_needed(population))
+    episodes = population * config.rollout.episodes
+    if compute.episode_device != HOST and rollouts.name == "compiled" and episodes < _FEW_GPU_THREADS:
+        _log.info("A GPU plays one episode a thread, and gets only %d at once. Raise strategy.population.", episodes)
+    if device != HOST and not strategy_class.supports_gpu:
+        _log.info("%s stays on the host, since it does not set supports_gpu.", config.strategy.target)
+        device = HOST
+
+    model = initial_model(config, spec, initial).to(device)
     optimizer = _optimizer(config, model)
     supplied = {"model": model, "seed": config.seed, "optimizer": optimizer}
     arguments = {name: value for name, value in supplied.items() if takes(config.strategy, name)}
     strategy = strategy_class(**arguments, **config.strategy.options)
-    strategy.threads = workers
-    normalizer = initial.normalizer if initial else Normalizer.empty(architecture.inputs)
-    return EvolutionLearner(strategy, optimizer, spec, normalizer, rollouts, real, _settings(config))
+    strategy.threads = compute.workers
+    normalizer = initial.normalizer if initial else Normalizer.empty(spec.architecture.inputs)
+    return EvolutionLearner(strategy, optimizer, spec, normalizer, rollouts, scoring, _settings(config))
 
 
-def _self_play(config: Config, workers: int, initial: Policy | None, spec: PolicySpec, opponent: GamePlayer) -> Learner:
+def _require_evolution_memory(config: Config, device: str, backends: Backends, population: int, vectors: int) -> None:
+    architecture = backends.spec.architecture
+    bytes_per_episode = 256 + 48 * architecture.inputs * backends.spec.normalize
+    size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
+    anywhere = {
+        size + " or strategy.population" * (vectors >= population): 4 * vectors * architecture.size,
+        "strategy.population or rollout.episodes": population * config.rollout.episodes * bytes_per_episode,
+        "eval.episodes": config.eval.episodes * bytes_per_episode,
+    }
+    scoring = {"eval.score_episodes": config.eval.score_episodes * bytes_per_episode}
+    require_memory({**anywhere, **scoring, f"workers or {size}": backends.training.memory_needed()})
+    if device != HOST:
+        block = 12 * min(population * architecture.size, GPU_BLOCK_FLOATS)  # the members, rearranged, and padded
+        require_memory({**anywhere, f"strategy.population or {size}": block}, device)
+
+
+def _self_play(
+    config: Config, compute: Compute, initial: Policy | None, spec: PolicySpec, opponent: GamePlayer
+) -> Learner:
     if spec.normalize:
         raise UsageError("Self-play does not normalise observations. Set policy.normalize=false.")
     options, architecture = config.strategy.options, spec.architecture
+    groups = len(cohorts(0, options["games"], options["lockstep"]))
+    pool = compute.pools(groups)(SelfPlayer, opponent)
+    if (workers := pool.count if compute.on_cluster else compute.workers) > groups:
+        _log.info("Self-play has work for %d of the %d workers. Raise strategy.games to use all.", groups, workers)
+
     example_bytes = 4 * architecture.inputs + 2 * architecture.outputs
-    require_memory(
-        {
-            "strategy.replay_size": 5 * options["replay_size"] * example_bytes,  # with the best's, while saved
-            "strategy.games": 3 * options["games"] * min(opponent.game.max_game_length(), 500) * example_bytes,
-            "workers or strategy.cache_size": workers * (WORKER_BYTES + options["cache_size"] * example_bytes),
-            "the policy": 4 * architecture.size * (32 + 8 * workers),
-        }
-    )
-    model = initial_model(config, spec, initial)
-    run = (spec, opponent, workers, _settings(config))
+    anywhere = {
+        "strategy.replay_size": 5 * options["replay_size"] * example_bytes,  # with the best's, while saved
+        "strategy.games": 3 * options["games"] * min(opponent.game.max_game_length(), 500) * example_bytes,
+        "the policy": 128 * architecture.size,
+    }
+    each_worker = options["cache_size"] * example_bytes + 32 * architecture.size
+    require_memory({**anywhere, "workers or strategy.cache_size": pool.memory_needed(each_worker)})
+    if compute.device != HOST:
+        contexts = pool.count * _GPU_CONTEXT_BYTES * (compute.episode_device != HOST)
+        require_memory({**anywhere, "workers": contexts}, compute.device)
+
+    model = initial_model(config, spec, initial).to(compute.device)
+    run = Setup(spec, opponent.game, pool, compute.episode_device, _settings(config))
     learner: Learner = component_class("strategy", config.strategy)(model, _optimizer(config, model), run, **options)
     return learner
 

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
-from evorun.config.schema import Component, Config, Section
+from evorun.cluster.connection import endpoint
+from evorun.config.schema import Cluster, Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import first_not_plain, leaves
 
@@ -32,7 +33,23 @@ def check_config(data: dict[str, Any]) -> Config:
     for group in ("strategy", "policy"):
         if isinstance(data.get(group), dict) and data[group].get("_target_") is None:
             raise UsageError(f"{group}=custom needs your class, as in {group}._target_=my_module.MyClass.")
-    return _validated(Config, data, "")
+    config = _validated(Config, data, "")
+    _check_cluster(config.cluster)
+    return config
+
+
+def _check_cluster(cluster: Cluster) -> None:
+    if cluster.name == "local":
+        if cluster.address or cluster.files:
+            key = "address" if cluster.address else "files"
+            raise UsageError(f"cluster.{key} does nothing with cluster=local. Add cluster=ray.")
+    elif cluster.address is None:
+        raise UsageError("cluster=ray needs cluster.address=HOST:PORT, or auto, of a cluster that is running already.")
+    elif cluster.address != "auto" and not endpoint(cluster.address):
+        raise UsageError(
+            f"cluster.address cannot be {cluster.address!r}. Give auto, or the HOST:PORT that ray start printed, "
+            "such as 10.0.0.1:6379."
+        )
 
 
 def component_class(section: str, component: Component) -> type:

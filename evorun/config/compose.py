@@ -24,7 +24,7 @@ from evorun.support.imports import locate_modules
 from evorun.support.nested import leaves
 
 PACKAGE = "evorun.conf"
-GROUPS = ("env", "strategy", "optimizer", "policy")
+GROUPS = ("env", "strategy", "optimizer", "policy", "cluster")
 CHANGED_MODEL = "env.kwargs.xml_file has changed since this run began. Put the old model back, or start a new run."
 _log = logging.getLogger(__name__)
 
@@ -118,7 +118,8 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
             "policy": policy,
             "strategy": strategy,
             "optimizer": checked_optimizer if takes(strategy, "optimizer") else None,
-            "init_from": config.init_from and str(Path(config.init_from).expanduser().absolute()),
+            "init_from": config.init_from and _absolute(config.init_from),
+            "cluster": config.cluster.model_copy(update={"files": list(map(_absolute, config.cluster.files))}),
         }
     )
 
@@ -140,9 +141,7 @@ def _resolved(tree: DictConfig) -> dict[str, Any]:
 
 def with_modules_located(config: Config) -> Config:
     """Note the folder of the user's own modules, and make them importable, so that they load from anywhere later."""
-    names = [config.strategy.target, config.policy.target, *([config.env.id] if ":" in config.env.id else [])]
-    names += [wrapper.target for wrapper in config.env.wrappers]
-    return config.model_copy(update={"import_from": locate_modules(names, config.import_from)})
+    return config.model_copy(update={"import_from": locate_modules(config.named_code(), config.import_from)})
 
 
 def model_checksum(env: Env) -> str | None:
@@ -151,14 +150,22 @@ def model_checksum(env: Env) -> str | None:
     return f"sha256-{hashlib.sha256(model.read_bytes()).hexdigest()[:12]}" if model.is_file() else None
 
 
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
 def _with_absolute_paths(env: Env) -> Env:
     """Gymnasium would look for a bare `xml_file` among its own models, even with the user's edited one at hand."""
     if checksum := model_checksum(env):
-        kwargs = {**env.kwargs, "xml_file": str(Path(env.kwargs["xml_file"]).expanduser().absolute())}
+        kwargs = {**env.kwargs, "xml_file": _absolute(env.kwargs["xml_file"])}
         env = env.model_copy(update={"kwargs": kwargs, "xml_checksum": checksum})
     if env.opponent and not BUILT_IN.fullmatch(env.opponent):
-        env = env.model_copy(update={"opponent": str(Path(env.opponent).expanduser().absolute())})
+        env = env.model_copy(update={"opponent": _absolute(env.opponent)})
     return env
+
+
+def group_defaults(group: str, name: Any) -> Any:
+    return copy.deepcopy(_groups(tuple(_chosen_groups([Setting(group, name)]).items()))[group])
 
 
 def _chosen_groups(settings: list[Setting]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from hydra.errors import HydraException
 
 from evorun.support.errors import UsageError
 
-_ALWAYS_TEXT = {"init_from", "env.id", "import_from", "env.opponent", "env.kwargs.xml_file"}
+_ALWAYS_TEXT = {"init_from", "env.id", "import_from", "env.opponent", "cluster.address", "env.kwargs.xml_file"}
 _MAX_JOBS = 100_000
 
 

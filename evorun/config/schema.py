@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from evorun.support.options import Count, Flag, Fraction, NonNegative, Number, Positive, Whole
+from evorun.support.options import Count, Device, Flag, Fraction, NonNegative, Number, Positive, Whole
 
 LIMITS = ("generations", "steps", "seconds")
 
@@ -93,6 +93,13 @@ class Checkpoint(Section):
     keep: Annotated[Count, Field(ge=2)]  # so that there is one to fall back on
 
 
+class Cluster(Section):
+    name: Literal["local", "ray"]
+    address: str | None
+    timeout: Positive
+    files: list[str]
+
+
 class Config(Section):
     env: Env
     strategy: Component
@@ -103,12 +110,19 @@ class Config(Section):
     eval: Eval
     stop: Stop
     checkpoint: Checkpoint
+    cluster: Cluster
     seed: Whole
     backend: Literal["auto", "compiled", "gymnasium"]
+    device: Device
     workers: Annotated[Count, Field(le=1024)] | None
     init_from: str | None
     import_from: str | None
     tensorboard: Flag
+
+    def named_code(self) -> list[str]:
+        """The dotted names that a run imports."""
+        names = [self.strategy.target, self.policy.target, *(wrapper.target for wrapper in self.env.wrappers)]
+        return [*names, self.env.id] if ":" in self.env.id else names
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump()

@@ -50,6 +50,7 @@ class GameEnv(gym.Env[Any, Any]):
 
 class GameEnvMaker(NamedTuple):
     opponent: Player
+    backend: str = "openspiel"
 
     def make(self) -> gym.Env[Any, Any]:
         return GameEnv(self.opponent)

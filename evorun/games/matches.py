@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evorun.games.players import LOCKSTEP, Player
 from evorun.games.rules import Game, State, has_chance, resolve_chance
 from evorun.games.search import Thinking, in_lockstep
-from evorun.support.workers import WorkerPool
+from evorun.support.workers import Pool
 
 _DISTINCT_OPENINGS = 50
 _Z_95 = 1.959964
@@ -73,6 +73,7 @@ def cohorts(first_seed: int, games: int, size: int = LOCKSTEP) -> list[range]:
     return [seeds[start : start + size] for start in range(0, games, size)]
 
 
-def play_match(referees: WorkerPool, player: Player, first_seed: int, games: int) -> Match:
-    parts = referees.map("match", ((player, seeds) for seeds in cohorts(first_seed, games)))
+def play_match(referees: Pool, player: Player, first_seed: int, games: int) -> Match:
+    shared = referees.share(player)
+    parts = referees.map("match", ((shared, seeds) for seeds in cohorts(first_seed, games)))
     return Match(*map(np.array, zip(*(game for part in parts for game in part), strict=True)))

@@ -10,6 +10,7 @@ import numpy as np
 from evorun.games.rules import Encoder, Game, State
 from evorun.games.search import Thinking, in_lockstep, search
 from evorun.policies.policy import Policy
+from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
 
 if TYPE_CHECKING:
@@ -125,12 +126,12 @@ class ReflexPlayer(_NetworkPlayer):
 class SearchPlayer(_NetworkPlayer):
     """A policy-value network with search: the most visited move, without noise."""
 
-    def __init__(self, game: Game, policy: Policy, simulations: int, exploration: float) -> None:
+    def __init__(self, game: Game, policy: Policy, simulations: int, exploration: float, device: str = HOST) -> None:
         super().__init__(game, policy)
-        self.simulations, self.exploration = simulations, exploration
+        self.simulations, self.exploration, self.device = simulations, exploration, device
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SearchPlayer, (self.game, self.policy, self.simulations, self.exploration)
+        return SearchPlayer, (self.game, self.policy, self.simulations, self.exploration, self.device)
 
     def make_evaluator(self, **options: Any) -> "PolicyValueEvaluator":
         """An evaluator of this player's network, with the options of `PolicyValueEvaluator`."""
@@ -138,7 +139,7 @@ class SearchPlayer(_NetworkPlayer):
         from evorun.policies.modules import build_module
 
         network = build_module(self.policy.spec.architecture, parameters=self.policy.parameters)
-        return PolicyValueEvaluator(self.game, network, **options)
+        return PolicyValueEvaluator(self.game, network, **{"devices": [self.device], **options})
 
     @cached_property
     def _evaluator(self) -> "PolicyValueEvaluator":

@@ -5,8 +5,14 @@ from typing import Any
 from evorun.games.players import Player, ReflexPlayer, SearchPlayer
 from evorun.games.rules import Game
 from evorun.policies.saved import unpack_policy
+from evorun.support.arrays import HOST
 
 
-def unpack_player(game: Game, saved: dict[str, Any]) -> Player:
+def unpack_player(game: Game, saved: dict[str, Any], device: str = HOST) -> Player:
+    """Only a player that searches has batches for a device."""
     policy = unpack_policy(saved)
-    return SearchPlayer(game, policy, **saved["search"]) if "search" in saved else ReflexPlayer(game, policy)
+    return (
+        SearchPlayer(game, policy, **saved["search"], device=device)
+        if "search" in saved
+        else ReflexPlayer(game, policy)
+    )

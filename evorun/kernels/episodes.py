@@ -1,5 +1,6 @@
 """The episode kernel: normalizer, policy, physics and bookkeeping, with one episode in each lane."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from evorun.kernels.functions import clip, is_finite, maximum, minimum
@@ -8,11 +9,13 @@ from evorun.kernels.lanes import (
     Floats,
     Integers,
     Lanes,
+    Mask,
     Slots,
     Table,
     Zero,
     any_lane,
     convert,
+    from_offset,
     inlined,
     lane_numbers,
     lane_value,
@@ -22,7 +25,7 @@ from evorun.kernels.lanes import (
     take_ticket,
     where,
 )
-from evorun.kernels.network import Network, across_members, within_member
+from evorun.kernels.network import Forward, Network, across_members, within_member
 from evorun.kernels.task import Task
 from evorun.kernels.toolchain.cache import Kernel
 from evorun.policies.architecture import Architecture
@@ -31,6 +34,7 @@ from evorun.policies.normalizer import CLIP
 # An episode's record: these three numbers, then the sums and the sums of squares of its observations.
 RETURN, LENGTH, SURVIVAL_BONUS, SUMS = range(4)
 MAX_STEPS = 2**24  # float32 counts exactly up to here
+TILE = 32  # members whose weights are interleaved on a GPU: one warp's
 _IDLE = -1
 
 
@@ -77,15 +81,46 @@ def _choose_continuous(ranges: Table[ActionRange], outputs: Slots[Lanes], action
         action[j] = convert(action[j], minimum(maximum(scaled, low), high))  # NaN becomes `low`
 
 
-def episode_kernel(plan: Plan) -> Kernel:
+def _one_step(plan: Plan, forward: Forward) -> Callable[..., Mask]:
     zero, single = Zero(plan.dtype, plan.width), Zero("float32", plan.width)
     constants, observe, step = plan.task.constants, plan.task.observe, plan.task.step
-    width, state_size, record_size = plan.width, len(plan.task.start), plan.record_size
-    input_size, output_size = plan.architecture.inputs, plan.architecture.outputs
-    parameter_count, forward = plan.architecture.size, plan.network().forward
+    input_size, output_size, normalize = plan.architecture.inputs, plan.architecture.outputs, plan.normalize
     ranges, action_size = Table(plan.action_ranges), len(plan.action_ranges) or 1
-    normalize = plan.normalize
     choose = _choose_continuous if plan.action_ranges else _choose_discrete
+
+    @inlined
+    def advance(
+        weights: Floats, shift: Floats, scale: Floats, max_steps: int, state: Slots[Lanes], record: Slots[Lanes]
+    ) -> Mask:
+        """Observe, act and record. Returns the lanes whose episodes have ended."""
+        observation, action = local(zero, input_size), local(zero, action_size)
+        inputs, outputs = local(single, input_size), local(single, output_size)
+        observe(constants, state, observation)
+        for i in range(input_size):
+            inputs[i] = convert(single, observation[i])
+            if normalize:
+                centred = inputs[i] - shift[i]
+                inputs[i] = clip(centred * scale[i], -CLIP, CLIP)
+                deviation = convert(zero, centred)
+                record[SUMS + i] += deviation
+                record[SUMS + input_size + i] += deviation * deviation
+        forward(weights, inputs, outputs)
+        choose(ranges, outputs, action)
+        outcome = step(constants, state, action)
+
+        record[RETURN] += outcome.reward
+        record[LENGTH] += 1.0
+        record[SURVIVAL_BONUS] += outcome.survival_bonus
+        blew_up = negate(is_finite(record[RETURN]))
+        return (record[LENGTH] >= max_steps) | outcome.terminated | blew_up
+
+    return advance
+
+
+def episode_kernel(plan: Plan) -> Kernel:
+    zero, advance = Zero(plan.dtype, plan.width), _one_step(plan, plan.network().forward)
+    width, state_size, record_size = plan.width, len(plan.task.start), plan.record_size
+    parameter_count = plan.architecture.size
 
     def play(
         next_episode: Integers,
@@ -102,8 +137,6 @@ def episode_kernel(plan: Plan) -> Kernel:
     ) -> None:
         """Play episodes until none is left. Threads share `next_episode`; each has its own `weights`."""
         state, record = local(zero, state_size), local(zero, record_size)
-        observation, action = local(zero, input_size), local(zero, action_size)
-        inputs, outputs = local(single, input_size), local(single, output_size)
         playing = local(0, width)
         for lane in range(width):
             playing[lane] = _IDLE
@@ -138,23 +171,40 @@ def episode_kernel(plan: Plan) -> Kernel:
                 for i in range(record_size):
                     record[i] = where(done, 0.0, record[i])
 
-            observe(constants, state, observation)
-            for i in range(input_size):
-                inputs[i] = convert(single, observation[i])
-                if normalize:
-                    centred = inputs[i] - shift[i]
-                    inputs[i] = clip(centred * scale[i], -CLIP, CLIP)
-                    deviation = convert(zero, centred)
-                    record[SUMS + i] += deviation
-                    record[SUMS + input_size + i] += deviation * deviation
-            forward(weights, inputs, outputs)
-            choose(ranges, outputs, action)
-            outcome = step(constants, state, action)
+            done = advance(weights, shift, scale, max_steps, state, record)
 
-            record[RETURN] += outcome.reward
-            record[LENGTH] += 1.0
-            record[SURVIVAL_BONUS] += outcome.survival_bonus
-            blew_up = negate(is_finite(record[RETURN]))
-            done = (record[LENGTH] >= max_steps) | outcome.terminated | blew_up
+    return play
+
+
+def episode_thread_kernel(plan: Plan) -> Kernel:
+    """For a GPU: a thread plays one episode.
+
+    `members` is laid out as [tile, parameter, member within the tile], so a warp reads adjacent floats.
+    """
+    zero = Zero(plan.dtype, 1)
+    advance = _one_step(plan._replace(width=1), across_members(plan.architecture, 1, stride=TILE).forward)
+    state_size, record_size, parameter_count = len(plan.task.start), plan.record_size, plan.architecture.size
+
+    def play(
+        episode: int,
+        episodes_per_member: int,
+        max_steps: int,
+        members: Floats,
+        starts: Doubles,
+        shift: Floats,
+        scale: Floats,
+        records: Doubles,
+    ) -> None:
+        member = episode // episodes_per_member
+        weights = from_offset(members, member // TILE * TILE * parameter_count + member % TILE)
+        state, record = local(zero, state_size), local(zero, record_size)
+        for i in range(state_size):
+            state[i] = convert(zero, starts[episode * state_size + i])
+        for i in range(record_size):
+            record[i] = zero
+        while not any_lane(advance(weights, shift, scale, max_steps, state, record)):
+            pass
+        for i in range(record_size):
+            records[episode * record_size + i] = lane_value(record[i], 0)
 
     return play

@@ -125,6 +125,10 @@ def store(array: Any, offset: int, values: Lanes) -> None:
     array[offset] = values
 
 
+def from_offset(array: Any, offset: int) -> Any:
+    return array[offset:]
+
+
 def convert(like: Lanes, values: Lanes) -> Lanes:
     """The same numbers in the element type of `like`. A plain number fills every lane."""
     return values

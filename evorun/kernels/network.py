@@ -53,15 +53,17 @@ def softsign(x: Lanes) -> Lanes:
 _ACTIVATIONS = {"tanh": tanh, "relu": relu, "softsign": softsign}
 
 
-def across_members(architecture: Architecture, width: int) -> Network:
+def across_members(architecture: Architecture, width: int, stride: int = 0) -> Network:
+    """`stride` is the distance between one member's parameters, if that is more than the width."""
+    stride = stride or width
     *hidden, last = architecture.layers()
-    forward = _linear(last, width)
+    forward = _linear(last, width, stride)
     for layer in reversed(hidden):
-        forward = _hidden_layer(layer, width, _ACTIVATIONS[architecture.activation], forward)
-    return Network(forward, np.arange(architecture.size) * width, architecture.size * width)
+        forward = _hidden_layer(layer, width, stride, _ACTIVATIONS[architecture.activation], forward)
+    return Network(forward, np.arange(architecture.size) * stride, architecture.size * stride)
 
 
-def _linear(layer: Layer, width: int) -> Forward:
+def _linear(layer: Layer, width: int, stride: int) -> Forward:
     zero = Zero("float32", width)
     # Neurons summed side by side, so that no addition waits for the one before it.
     group = max(size for size in (4, 3, 2, 1) if layer.outputs % size == 0)
@@ -71,19 +73,19 @@ def _linear(layer: Layer, width: int) -> Forward:
         sums = local(zero, group)
         for first in range(0, layer.outputs, group):
             for k in range(group):
-                sums[k] = load(zero, weights, (layer.bias_at + first + k) * width)
+                sums[k] = load(zero, weights, (layer.bias_at + first + k) * stride)
             for i in range(layer.inputs):
                 for k in range(group):
                     at = layer.weight_at + (first + k) * layer.inputs + i
-                    sums[k] += load(zero, weights, at * width) * inputs[i]
+                    sums[k] += load(zero, weights, at * stride) * inputs[i]
             for k in range(group):
                 outputs[first + k] = sums[k]
 
     return linear
 
 
-def _hidden_layer(layer: Layer, width: int, activate: Callable[[Lanes], Lanes], rest: Forward) -> Forward:
-    zero, size, linear = Zero("float32", width), layer.outputs, _linear(layer, width)
+def _hidden_layer(layer: Layer, width: int, stride: int, activate: Callable[[Lanes], Lanes], rest: Forward) -> Forward:
+    zero, size, linear = Zero("float32", width), layer.outputs, _linear(layer, width, stride)
 
     @inlined
     def forward(weights: Floats, inputs: Slots[Lanes], outputs: Slots[Lanes]) -> None:
@@ -92,8 +94,8 @@ def _hidden_layer(layer: Layer, width: int, activate: Callable[[Lanes], Lanes], 
         if layer.normalized:
             _standardize(neurons)
             for j in range(size):
-                gain = load(zero, weights, (layer.bias_at + size + j) * width)
-                neurons[j] = neurons[j] * gain + load(zero, weights, (layer.bias_at + 2 * size + j) * width)
+                gain = load(zero, weights, (layer.bias_at + size + j) * stride)
+                neurons[j] = neurons[j] * gain + load(zero, weights, (layer.bias_at + 2 * size + j) * stride)
         for j in range(size):
             neurons[j] = activate(neurons[j])
         rest(weights, neurons, outputs)

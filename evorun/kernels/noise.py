@@ -1,10 +1,11 @@
-"""Gaussian noise as a pure function of (key, row, column), so that any part can be rebuilt anywhere."""
+"""Uniform and Gaussian noise as a pure function of (key, row, column), so that any part can be rebuilt anywhere."""
 
 import math
 
 from evorun.kernels.functions import polynomial, sin_cos
 from evorun.kernels.lanes import (
     Floats,
+    Integers,
     Lanes,
     Table,
     Zero,
@@ -19,7 +20,6 @@ from evorun.kernels.lanes import (
 from evorun.kernels.toolchain.cache import Kernel
 
 WIDTH = 16  # part of the definition of the noise: another width would put the columns in another order
-_FLOAT, _WORD = Zero("float32", WIDTH), Zero("uint32", WIDTH)
 
 _ROTATIONS = Table((13, 15, 26, 6, 17, 29, 16, 24))
 _KEY_PARITY = 0x1BD11BDA
@@ -43,25 +43,30 @@ def threefry(key_low: Lanes, key_high: Lanes, left: Lanes, right: Lanes) -> tupl
 
 
 @inlined
-def _log(x: Lanes) -> Lanes:
+def _log(x: Lanes, word: Lanes) -> Lanes:
     """With x = m·2ᵉ and m within a factor √2 of 1: log x = e·log 2 + 2·atanh((m−1)/(m+1))."""
-    bits = reinterpret(_WORD, x) + (_ONE_BITS - _ROOT_HALF_BITS)
-    exponent = convert(_FLOAT, bits >> 23) - 127.0
-    mantissa = reinterpret(_FLOAT, (bits & _MANTISSA) + _ROOT_HALF_BITS)
+    bits = reinterpret(word, x) + (_ONE_BITS - _ROOT_HALF_BITS)
+    exponent = convert(x, bits >> 23) - 127.0
+    mantissa = reinterpret(x, (bits & _MANTISSA) + _ROOT_HALF_BITS)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     return exponent * math.log(2) + 2.0 * ratio * polynomial(ratio * ratio, _ATANH_SERIES)
 
 
 @inlined
-def _uniform(word: Lanes) -> Lanes:
-    """In (0, 1]."""
-    return (convert(_FLOAT, word >> 8) + 1.0) * 2.0**-24
+def _uniform(like: Lanes, word: Lanes) -> Lanes:
+    """In (0, 1], in steps of 2⁻²⁴."""
+    return (convert(like, word >> 8) + 1.0) * 2.0**-24
 
 
 @inlined
-def _box_muller(left: Lanes, right: Lanes) -> tuple[Lanes, Lanes]:
-    radius = sqrt(-2.0 * _log(_uniform(left)))
-    sine, cosine = sin_cos(_uniform(right) * (2 * math.pi))
+def _draw_pair(like: Lanes, key: int, row: int, pair: Lanes, gaussian: int) -> tuple[Lanes, Lanes]:
+    key += row >> 32  # a counter word has room only for the row's lower half
+    left, right = threefry(convert(pair, key), convert(pair, key >> 32), pair, convert(pair, row))
+    first, second = _uniform(like, left), _uniform(like, right)
+    if not gaussian:
+        return first, second
+    radius = sqrt(-2.0 * _log(first, pair))  # Box and Muller's transform
+    sine, cosine = sin_cos(second * (2 * math.pi))
     return radius * cosine, radius * sine
 
 
@@ -75,15 +80,34 @@ def _store_until(out: Floats, offset: int, end: int, values: Lanes) -> None:
 
 
 def noise_kernel() -> Kernel:
-    def fill(key: int, first_row: int, rows: int, columns: int, out: Floats) -> None:
-        key_low, key_high = convert(_WORD, key), convert(_WORD, key >> 32)
-        for row in range(rows):
-            start, end = row * columns, (row + 1) * columns
+    real, word = Zero("float32", WIDTH), Zero("uint32", WIDTH)
+
+    def fill(count: int, key: int, rows: Integers, columns: int, gaussian: int, out: Floats) -> None:
+        for index in range(count):
+            start, end = index * columns, (index + 1) * columns
             for column in range(0, columns, 2 * WIDTH):
-                counter = lane_numbers(_WORD) + column // 2
-                left, right = threefry(key_low, key_high, counter, convert(_WORD, first_row + row))
-                first, second = _box_muller(left, right)
+                first, second = _draw_pair(real, key, rows[index], lane_numbers(word) + column // 2, gaussian)
                 _store_until(out, start + column, end, first)
                 _store_until(out, start + column + WIDTH, end, second)
+
+    return fill
+
+
+@inlined
+def pairs_in_row(columns: int) -> int:
+    return columns // (2 * WIDTH) * WIDTH + min(WIDTH, columns % (2 * WIDTH))
+
+
+def noise_thread_kernel() -> Kernel:
+    """The same numbers on a GPU, one pair a thread."""
+    real, word = Zero("float32", 1), Zero("uint32", 1)
+
+    def fill(thread: int, key: int, rows: Integers, columns: int, gaussian: int, out: Floats) -> None:
+        index, pair = thread // pairs_in_row(columns), thread % pairs_in_row(columns)
+        first, second = _draw_pair(real, key, rows[index], convert(word, pair), gaussian)
+        column = pair + pair // WIDTH * WIDTH
+        store(out, index * columns + column, first)
+        if column + WIDTH < columns:
+            store(out, index * columns + column + WIDTH, second)
 
     return fill

@@ -43,12 +43,3 @@ class Task(NamedTuple):
     start: tuple[Start, ...]
     read_state: Callable[[Any], NDArray[np.float64]] = _state_attribute  # of the real, unwrapped environment
     cost: int = 10  # of one step, in about the time of that many multiplications
-
-    def draw_starts(self, key: int, count: int) -> NDArray[np.float64]:
-        """Start states in Gymnasium's distribution; its own `reset` costs more than a compiled episode."""
-        generator = np.random.default_rng(key)
-        low, high, std = np.array(self.start).T
-        starts: NDArray[np.float64] = low + (high - low) * generator.random((count, len(low)))
-        if std.any():
-            starts += std * generator.standard_normal(starts.shape)
-        return starts

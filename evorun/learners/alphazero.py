@@ -1,9 +1,8 @@
 """AlphaZero (Silver et al. 2018): self-play with search, a replay buffer, and gradient steps on it."""
 
-import logging
 import math
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,9 +11,10 @@ from torch.optim import Optimizer
 
 from evorun.games.evaluator import Statistics
 from evorun.games.matches import cohorts, play_match
-from evorun.games.players import Player, SearchPlayer
+from evorun.games.players import SearchPlayer
+from evorun.games.rules import Game
 from evorun.games.saved import unpack_player
-from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played, SelfPlayer
+from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played
 from evorun.learners.interface import Settings, Step, follow_lr_schedule
 from evorun.optim.ranger import with_average_if_kept
 from evorun.policies.layout import Layout
@@ -22,12 +22,19 @@ from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.policies.saved import describe_spec, pack_normalizer
 from evorun.support import interrupts
+from evorun.support.arrays import HOST, placed
 from evorun.support.errors import Diverged
 from evorun.support.keys import derive_key
 from evorun.support.options import Count, Fraction, NonNegative, Positive, Whole
-from evorun.support.workers import WorkerPool
+from evorun.support.workers import Pool
 
-_log = logging.getLogger(__name__)
+
+class Setup(NamedTuple):
+    spec: PolicySpec
+    game: Game
+    pool: Pool  # of `SelfPlayer`s
+    search_device: str  # of the workers' networks
+    settings: Settings
 
 
 class AlphaZero:
@@ -39,7 +46,7 @@ class AlphaZero:
         self,
         model: nn.Module,
         optimizer: Optimizer,
-        run: tuple[PolicySpec, Player, int, Settings],
+        run: Setup,
         games: Count,
         lockstep: Count,
         simulations: Count,
@@ -54,17 +61,15 @@ class AlphaZero:
         reuse: Positive,
         cache_size: Whole,
     ) -> None:
-        self._spec, opponent, workers, self._settings = run
-        self._model, self._optimizer, self._layout, self._game = model, optimizer, Layout(model), opponent.game
+        self._spec, self._game, self._pool, self._search_device, self._settings = run
+        self._model, self._optimizer, self._layout = model, optimizer, Layout(model)
+        self._device = self._layout.device
         self._games, self._lockstep, self._simulations, self._cache_size = games, lockstep, simulations, cache_size
         self._in_matches = {"simulations": match_simulations, "exploration": exploration}
         self._exploration = Exploration(root_noise, temperature, sampled_moves, search_value_share)
         self._replay_size, self._batch_size, self._reuse = replay_size, batch_size, reuse
         self._replay: list[Tensor] = []  # the columns of `Examples`, oldest row first
         self._generation = 0
-        if workers > (groups := len(cohorts(0, games, lockstep))):
-            _log.info("Self-play has work for %d of the %d workers. Raise strategy.games to use all.", groups, workers)
-        self._pool = WorkerPool(min(workers, groups), SelfPlayer, opponent)
         self._no_normalizer = Normalizer.empty(self._spec.architecture.inputs)
         self.description = f"{games:,} games of {simulations:,} simulations a move, {self._layout.size:,} parameters"
 
@@ -72,15 +77,17 @@ class AlphaZero:
         self._pool.start()
 
     def step(self) -> Step:
-        policy = Policy(self._spec, self._layout.read().numpy(), self._no_normalizer)
-        player = SearchPlayer(self._game, policy, self._simulations, self._in_matches["exploration"])
+        policy = Policy(self._spec, placed(self._layout.read(), HOST), self._no_normalizer)
+        search = (self._simulations, self._in_matches["exploration"], self._search_device)
         groups = cohorts(derive_key(self._settings.seed, "self-play", self._generation), self._games, self._lockstep)
         with interrupts.allowed():
+            player = self._pool.share(SearchPlayer(self._game, policy, *search))
             played: list[Played] = self._pool.map(
                 "self_play", ((player, self._exploration, self._cache_size, seeds, self._lockstep) for seeds in groups)
             )
 
-        new = [torch.from_numpy(np.concatenate(c)) for c in zip(*(part.examples for part in played), strict=True)]
+        columns = zip(*(part.examples for part in played), strict=True)
+        new = [torch.as_tensor(np.concatenate(column), device=self._device) for column in columns]
         old = self._replay or [column[:0] for column in new]
         self._replay = [torch.cat(pair)[-self._replay_size :].clone() for pair in zip(old, new, strict=True)]
         moves = len(new[0])
@@ -102,8 +109,9 @@ class AlphaZero:
 
     def _train(self, steps: int) -> dict[str, float]:
         generator = torch.Generator().manual_seed(derive_key(self._settings.seed, "batches", self._generation))
-        totals = torch.zeros(2)
-        for rows in torch.randint(len(self._replay[0]), (steps, self._batch_size), generator=generator):
+        batches = torch.randint(len(self._replay[0]), (steps, self._batch_size), generator=generator)
+        totals = torch.zeros(2, device=self._device)
+        for rows in batches.to(self._device):
             losses = _losses(self._model, Examples(*(column[rows] for column in self._replay)))  # type: ignore[arg-type]
             self._optimizer.zero_grad()
             losses.sum().backward()
@@ -115,14 +123,16 @@ class AlphaZero:
 
     def validate(self) -> float:
         with interrupts.allowed():
-            return self._match(self._policy_state(), "validation", self._settings.validation_episodes)
+            return self._match(
+                self._policy_state(), "validation", self._settings.validation_episodes, self._search_device
+            )
 
     def score(self, state: dict[str, Any]) -> float:
-        return self._match(state["policy"], "score", self._settings.score_episodes)
+        return self._match(state["policy"], "score", self._settings.score_episodes, HOST)
 
-    def _match(self, policy: dict[str, Any], purpose: str, games: int) -> float:
-        first_seed = derive_key(self._settings.seed, purpose)
-        return float(play_match(self._pool, unpack_player(self._game, policy), first_seed, games).returns.mean())
+    def _match(self, policy: dict[str, Any], purpose: str, games: int, device: str) -> float:
+        first_seed, player = derive_key(self._settings.seed, purpose), unpack_player(self._game, policy, device)
+        return float(play_match(self._pool, player, first_seed, games).returns.mean())
 
     def _policy_state(self) -> dict[str, Any]:
         with with_average_if_kept(self._optimizer):
@@ -140,7 +150,7 @@ class AlphaZero:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._generation, self._replay = state["generation"], state["replay"]
+        self._generation, self._replay = state["generation"], [column.to(self._device) for column in state["replay"]]
         self._model.load_state_dict(state["model"])
         self._optimizer.load_state_dict(state["optimizer"])
 

@@ -1,5 +1,6 @@
 """A strategy and a back end, joined into a learner."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
 from evorun.strategies import Strategy
 from evorun.support import interrupts
+from evorun.support.arrays import device_of, library_of, placed
 from evorun.support.errors import RunError
 from evorun.support.keys import derive_key
 
@@ -39,7 +41,7 @@ class EvolutionLearner:
         self.description = f"population {strategy.population:,}, {strategy.layout.size:,} parameters"
 
     def start(self) -> None:
-        load_noise_kernel()  # compiles it once, before every worker would
+        load_noise_kernel(self._strategy.device)
         self._rollouts.start()
 
     def step(self) -> Step:
@@ -48,31 +50,35 @@ class EvolutionLearner:
         seeds = Seeds(derive_key(settings.seed, "training", strategy.generation), settings.training_episodes)
         episodes = self._play(strategy.ask(), seeds)
 
+        xp = library_of(episodes.returns)
         with np.errstate(invalid="ignore", over="ignore"):
             returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
             bonuses = episodes.survival_bonuses.reshape(-1, seeds.per_member).mean(axis=1)
             fitness = returns - (1 - settings.survival_weight) * bonuses
-        finite = returns[np.isfinite(fitness)]
-        if len(finite) == 0:
+        usable = xp.isfinite(fitness)
+        totals = (usable.sum(), episodes.lengths.sum(), xp.where(usable, returns, 0.0).sum())
+        # From a GPU these come in one transfer, which is all that a generation waits for.
+        count, steps, total, best = xp.stack([*totals, xp.where(usable, returns, -math.inf).max()]).tolist()
+        if count == 0:
             raise RunError(
                 f"Every member's return in generation {strategy.generation + 1} was NaN or infinite. "
                 "Check the environment's rewards, or lower strategy.sigma or optimizer.lr."
             )
-
-        spread = strategy.spread
-        strategy.tell(fitness)
-        if self._normalize:
-            intact = np.isfinite(episodes.returns)  # one that blew up saw huge values before it saw NaN
-            self._normalizer = self._normalizer.merged(episodes.lengths, episodes.observation_sums, intact)
         metrics = {
-            "return_mean": float(finite.mean()),
-            "return_max": float(finite.max()),
-            "non_finite": len(returns) - len(finite),
-            "sigma": spread,
+            "return_mean": total / count,
+            "return_max": best,
+            "non_finite": len(returns) - int(count),
+            "sigma": strategy.spread,
         }
+
+        strategy.advance(fitness)
+        self._normalizer = self._normalizer.to(device_of(fitness))
+        if self._normalize:
+            intact = xp.isfinite(episodes.returns)  # one that blew up saw huge values before it saw NaN
+            self._normalizer = self._normalizer.merged(episodes.lengths, episodes.observation_sums, intact)
         if self._optimizer:
             metrics["lr"] = self._optimizer.param_groups[0]["lr"]
-        return Step(int(episodes.lengths.sum()), metrics)
+        return Step(int(steps), metrics)
 
     def _follow_schedules(self) -> None:
         done = self._strategy.generation
@@ -88,7 +94,8 @@ class EvolutionLearner:
     def validate(self) -> float:
         # The same episodes every time, so that two generations differ by their policies and not by luck.
         seeds = Seeds(derive_key(self._settings.seed, "validation"), self._settings.validation_episodes)
-        return self._play(DensePopulation(self._strategy.solution().numpy()[None]), seeds).mean_return()
+        alone = DensePopulation(placed(self._strategy.solution(), self._strategy.device)[None])
+        return self._play(alone, seeds).mean_return()
 
     def score(self, state: dict[str, Any]) -> float:
         policy = unpack_policy(state["policy"])

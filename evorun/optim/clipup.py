@@ -20,14 +20,19 @@ class ClipUp(TensorwiseOptimizer):
         super().__init__(params, {"lr": lr, "momentum": momentum, "max_speed": max_speed})
 
     def _update_group(self, work: Work, group: dict[str, Any]) -> None:
+        if not work:
+            return
         steepness = _length(grad for _, grad in work)
+        push = torch.where(steepness > 0, group["lr"] / steepness, 0.0)
         velocities = [self.state[p].setdefault("velocity", torch.zeros_like(p)) for p, _ in work]
         for velocity, (_, grad) in zip(velocities, work, strict=True):
-            velocity.mul_(group["momentum"]).add_(grad, alpha=group["lr"] / steepness if steepness else 0.0)
+            velocity.mul_(group["momentum"]).add_(grad.double() * push)
         speed, limit = _length(velocities), group["max_speed"] or 2 * group["lr"]
+        brake = torch.where(speed > limit, limit / speed, 1.0)
         for velocity, (parameter, _) in zip(velocities, work, strict=True):
-            parameter.sub_(velocity.mul_(limit / speed) if speed > limit else velocity)
+            parameter.sub_(velocity.mul_(brake))
 
 
-def _length(tensors: Iterable[Tensor]) -> float:
-    return float(sum(float(tensor.double().square().sum()) for tensor in tensors) ** 0.5)
+def _length(tensors: Iterable[Tensor]) -> Tensor:
+    """A tensor, so that a GPU need not stop and send it."""
+    return torch.stack([tensor.double().square().sum() for tensor in tensors]).sum().sqrt()

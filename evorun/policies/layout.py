@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from evorun.support.arrays import HOST
+
 
 class Layout:
     def __init__(self, module: nn.Module) -> None:
@@ -11,10 +13,11 @@ class Layout:
             raise ValueError("the module has no trainable parameters to evolve")
         self._sizes = [parameter.numel() for parameter in self.parameters]
         self.size = sum(self._sizes)
+        self.device = str(self.parameters[0].device) if self.parameters[0].is_cuda else HOST
 
     def read(self) -> Tensor:
-        """A copy of the parameters, on the CPU."""
-        return torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters]).float().cpu()
+        """A copy of the parameters, on the module's GPU if that is CUDA's, and else on the host."""
+        return torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters]).float().to(self.device)
 
     @torch.no_grad()
     def write(self, vector: Tensor) -> None:

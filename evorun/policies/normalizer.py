@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+
+from evorun.support.arrays import Array, cast, device_of, library_of, one_if_zero, placed
 
 CLIP = 10.0  # standard deviations
 _CONSTANT_BELOW = 1e-6  # of the mean's size: float32 cannot tell less from rounding
@@ -12,40 +13,44 @@ _CONSTANT_BELOW = 1e-6  # of the mean's size: float32 cannot tell less from roun
 
 @dataclass(frozen=True)
 class Normalizer:
-    count: int
-    mean: NDArray[np.float64]
-    variance: NDArray[np.float64]
+    count: float | Array  # on a GPU it stays there, as an array of no dimension
+    mean: Array
+    variance: Array
 
     @classmethod
     def empty(cls, size: int) -> "Normalizer":
         return cls(0, np.zeros(size), np.zeros(size))
 
-    @cached_property
-    def shift(self) -> NDArray[np.float32]:
-        return self.mean.astype(np.float32)
+    def to(self, device: str) -> "Normalizer":
+        if device == device_of(self.mean):
+            return self
+        return Normalizer(int(self.count), placed(self.mean, device), placed(self.variance, device))
 
     @cached_property
-    def scale(self) -> NDArray[np.float32]:
+    def shift(self) -> Array:
+        return cast(self.mean, "float32")
+
+    @cached_property
+    def scale(self) -> Array:
         """One over the standard deviation, or 1 for a feature that has not varied."""
-        std = np.sqrt(self.variance)
-        varies = std > np.maximum(_CONSTANT_BELOW * np.abs(self.mean), 1e-30)
-        return (1 / np.where(varies, std, 1.0)).astype(np.float32)
+        xp = library_of(self.mean)
+        std = xp.sqrt(self.variance)
+        varies = std > (_CONSTANT_BELOW * abs(self.mean)).clip(min=1e-30)
+        return cast(1 / xp.where(varies, std, 1.0), "float32")
 
-    def merged(self, lengths: NDArray[np.int64], sums: NDArray[np.float64], usable: NDArray[np.bool]) -> "Normalizer":
+    def merged(self, lengths: Array, sums: Array, usable: Array) -> "Normalizer":
         """Add the `usable` episodes (Chan et al. 1979), less those that saw a non-finite observation.
 
         `sums[episode]` holds the sums of (observation − shift), then the sums of its squares.
         """
+        xp = library_of(sums)
         with np.errstate(invalid="ignore"):
-            total = sums.sum(axis=0)
-        if not (usable.all() and np.isfinite(total).all()):
-            kept = usable & np.isfinite(sums).all(axis=1)
-            lengths, total = lengths[kept], sums[kept].sum(axis=0)
-        added = int(lengths.sum())
-        if added == 0:
-            return self
-        offset, square = total.reshape(2, -1) / added
-        share, gap = added / (self.count + added), self.shift + offset - self.mean
-        spread = np.maximum(square - offset**2, 0.0)
+            kept = usable & xp.isfinite(xp.einsum("ij->i", sums))
+        added = cast((lengths * kept).sum(), "float64")
+        total = xp.einsum("ij->j", xp.where(kept[:, None], sums, 0.0))
+        offset, square = total.reshape(2, -1) / one_if_zero(added)
+        count = self.count + added
+        share, gap = added / one_if_zero(count), self.shift + offset - self.mean
+        spread = (square - offset**2).clip(min=0)
         variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
-        return Normalizer(self.count + added, self.mean + share * gap, variance)
+        return Normalizer(count, self.mean + share * gap, variance)

@@ -45,7 +45,7 @@ class Policy:
     def __init__(self, spec: PolicySpec, parameters: Vector, normalizer: Normalizer) -> None:
         self.spec, self.normalizer = spec, normalizer
         self.encode = observation_encoder(spec.observation_space)
-        self._decode = action_decoder(spec.action_space).decode
+        self._decoder = action_decoder(spec.action_space)
         self._network = _network(spec.architecture)
         self.load(parameters)
 
@@ -65,10 +65,9 @@ class Policy:
 
         `legal` lists the discrete actions to choose among.
         """
-        return self.act_on_centred(self.encode(observation) - self.normalizer.shift, legal)
+        return self._decoder.choose(self.outputs(self.encode(observation) - self.normalizer.shift), legal)
 
-    def act_on_centred(self, centred: Vector, legal: NDArray[np.intp] | None = None) -> Any:
+    def outputs(self, centred: Vector) -> Vector:
         if self.spec.normalize:
             centred = np.minimum(np.maximum(centred * self.normalizer.scale, _LOWEST), _HIGHEST)
-        outputs = self._network.forward(centred)
-        return self._decode(outputs) if legal is None else legal[outputs[legal].argmax()]
+        return self._network.forward(centred)

@@ -8,6 +8,7 @@ from evorun.policies import spaces
 from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
+from evorun.support.arrays import HOST, placed
 
 
 def describe_spec(spec: PolicySpec) -> dict[str, Any]:
@@ -20,12 +21,12 @@ def describe_spec(spec: PolicySpec) -> dict[str, Any]:
 
 
 def pack_normalizer(normalizer: Normalizer) -> dict[str, Any]:
-    mean, variance = torch.from_numpy(normalizer.mean), torch.from_numpy(normalizer.variance)
-    return {"count": normalizer.count, "mean": mean, "variance": variance}
+    mean, variance = torch.as_tensor(normalizer.mean), torch.as_tensor(normalizer.variance)
+    return {"count": int(normalizer.count), "mean": mean, "variance": variance}
 
 
 def unpack_normalizer(saved: dict[str, Any]) -> Normalizer:
-    return Normalizer(saved["count"], saved["mean"].numpy(), saved["variance"].numpy())
+    return Normalizer(saved["count"], placed(saved["mean"], HOST), placed(saved["variance"], HOST))
 
 
 def unpack_policy(saved: dict[str, Any]) -> Policy:
@@ -36,4 +37,4 @@ def unpack_policy(saved: dict[str, Any]) -> Policy:
         (ModuleSpec if "target" in described["architecture"] else Architecture)(**described["architecture"]),
         described["normalize"],
     )
-    return Policy(spec, saved["parameters"].numpy(), unpack_normalizer(saved["normalizer"]))
+    return Policy(spec, placed(saved["parameters"], HOST), unpack_normalizer(saved["normalizer"]))

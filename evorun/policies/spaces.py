@@ -73,6 +73,9 @@ class ActionDecoder(NamedTuple):
     size: int
     decode: Callable[[Vector], Any]
 
+    def choose(self, outputs: Vector, legal: NDArray[np.intp] | None) -> Any:
+        return self.decode(outputs) if legal is None else legal[outputs[legal].argmax()]
+
 
 def action_decoder(space: Space[Any]) -> ActionDecoder:
     match space:

@@ -3,29 +3,34 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from evorun.populations.noise import CHUNK_FLOATS, Matrix, Noise
+from evorun.populations.noise import Noise, chunking
+from evorun.support.arrays import Array, cast, device_of, library_of, placed
 from evorun.support.threads import split_over_threads
+
+GPU_BLOCK_FLOATS = 2**28  # of members' parameters that a back end holds on a GPU at once
 
 
 class Population(Protocol):
+    """Its arrays are NumPy's on the host, and tensors on a GPU."""
+
     def __len__(self) -> int: ...
 
     def part(self, start: int, stop: int) -> "Population":
-        """Those members alone, in a form that is cheap to send to a worker."""
+        """Those members alone."""
 
-    def rows(self, threads: int = 1) -> Matrix:
-        """The parameters, one member a row. Ask a `part` when the whole may be large."""
+    def to(self, device: str) -> "Population":
+        """The same members, bit for bit, on that device."""
 
-    def seed_groups(self) -> NDArray[np.int64]:
+    def rows(self, threads: int = 1) -> Array:
+        """The float32 parameters, one member a row. Ask a `part` when the whole may be large."""
+
+    def seed_groups(self) -> Array:
         """A number for each member. Members with the same number play the same episodes."""
 
 
 @dataclass(frozen=True)
 class DensePopulation:
-    members: Matrix
+    members: Array
 
     def __len__(self) -> int:
         return len(self.members)
@@ -33,19 +38,23 @@ class DensePopulation:
     def part(self, start: int, stop: int) -> "DensePopulation":
         return DensePopulation(self.members[start:stop])
 
-    def rows(self, threads: int = 1) -> Matrix:
-        return np.ascontiguousarray(self.members, np.float32)
+    def to(self, device: str) -> "DensePopulation":
+        return DensePopulation(placed(self.members, device))
 
-    def seed_groups(self) -> NDArray[np.int64]:
-        return np.zeros(len(self), np.int64)
+    def rows(self, threads: int = 1) -> Array:
+        return cast(self.members, "float32").ravel().reshape(self.members.shape)  # ravel makes it contiguous
+
+    def seed_groups(self) -> Array:
+        xp = library_of(self.members)
+        return xp.zeros(len(self), dtype=xp.int64, device=self.members.device)
 
 
 @dataclass(frozen=True)
 class MirroredPopulation:
     """Member 2i is centre + σ·zᵢ, and member 2i + 1 is centre − σ·zᵢ."""
 
-    centre: NDArray[np.float32]
-    sigma: float | NDArray[np.float32]  # one for all parameters, or one each
+    centre: Array
+    sigma: float | Array  # one for all parameters, or one each
     noise: Noise
     indices: range
 
@@ -55,21 +64,26 @@ class MirroredPopulation:
     def part(self, start: int, stop: int) -> "MirroredPopulation":
         return replace(self, indices=self.indices[start:stop])
 
-    def rows(self, threads: int = 1) -> Matrix:
+    def to(self, device: str) -> "MirroredPopulation":
+        sigma = self.sigma if isinstance(self.sigma, float | int) else placed(self.sigma, device)
+        return replace(self, centre=placed(self.centre, device), sigma=sigma)
+
+    def rows(self, threads: int = 1) -> Array:
+        device, xp = device_of(self.centre), library_of(self.centre)
         size, first_pair = len(self.centre), self.indices.start // 2
-        pairs = np.empty(((self.indices.stop + 1) // 2 - first_pair, 2, size), np.float32)
-        chunk = max(1, CHUNK_FLOATS // size)
+        pairs = xp.empty(((self.indices.stop + 1) // 2 - first_pair, 2, size), dtype=xp.float32, device=device)
+        chunk, threads = chunking(size, threads, device)
 
         def fill(start: int, stop: int) -> None:
             for at in range(start, stop, chunk):
                 end = min(at + chunk, stop)
-                steps = self.noise.directions(first_pair + at, first_pair + end, size)
+                steps = self.noise.directions(first_pair + at, first_pair + end, size, device)
                 steps *= self.sigma
-                np.add(self.centre, steps, out=pairs[at:end, 0])
-                np.subtract(self.centre, steps, out=pairs[at:end, 1])
+                xp.add(self.centre, steps, out=pairs[at:end, 0])
+                xp.subtract(self.centre, steps, out=pairs[at:end, 1])
 
         split_over_threads(fill, len(pairs), min(threads, len(pairs) // chunk))
         return pairs.reshape(-1, size)[self.indices.start % 2 :][: len(self)]
 
-    def seed_groups(self) -> NDArray[np.int64]:
-        return np.arange(self.indices.start, self.indices.stop) // 2
+    def seed_groups(self) -> Array:
+        return library_of(self.centre).arange(self.indices.start, self.indices.stop, device=self.centre.device) // 2

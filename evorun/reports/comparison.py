@@ -15,7 +15,7 @@ from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
 _CHOSEN_BY_NAME = ("strategy", "optimizer", "policy")
-_NO_EFFECT_ON_SCORES = ("seed", "workers", "checkpoint.", "import_from", "tensorboard")
+_NO_EFFECT_ON_SCORES = ("seed", "workers", "device", "cluster.", "checkpoint.", "import_from", "tensorboard")
 
 
 @dataclass

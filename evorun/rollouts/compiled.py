@@ -15,7 +15,9 @@ from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
 from evorun.rollouts.environments import step_limit
-from evorun.rollouts.interface import Episodes, Seeds
+from evorun.rollouts.interface import Episodes, Seeds, blocks
+from evorun.rollouts.starts import Starts
+from evorun.support.arrays import HOST, Array, cast
 from evorun.support.threads import on_threads
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
@@ -34,6 +36,29 @@ def lane_count(task: Task, architecture: Architecture, dtype: str) -> int:
     return register * (4 if work < 40 else 2 if work < 500 else 1)
 
 
+def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kernel.Plan:
+    """Raises `Unsupported` where a kernel would not be exact."""
+    task, architecture, space = compiled_task(env), policy.architecture, policy.action_space
+    if not isinstance(architecture, Architecture):
+        raise Unsupported("only policy=mlp has a compiled version")
+    if step_limit(env) > kernel.MAX_STEPS:
+        raise Unsupported(f"compiled episodes last at most {kernel.MAX_STEPS:,} steps")
+    if sum(architecture.hidden) > _MAX_NEURONS:
+        raise Unsupported(f"compiled policies have at most {_MAX_NEURONS:,} hidden neurons")
+    bounds = zip(space.low, space.high, strict=True) if isinstance(space, gym.spaces.Box) else ()
+    ranges = tuple(kernel.ActionRange(float(low), float(high)) for low, high in bounds)
+    return kernel.Plan(task, architecture, ranges, dtype, lane_count(task, architecture, dtype), policy.normalize)
+
+
+def episodes_in(records: Array) -> Episodes:
+    return Episodes(
+        returns=records[:, kernel.RETURN],
+        lengths=cast(records[:, kernel.LENGTH], "int64"),
+        survival_bonuses=records[:, kernel.SURVIVAL_BONUS],
+        observation_sums=records[:, kernel.SUMS :],
+    )
+
+
 class CompiledRollouts:
     """With `real_starts`, an episode begins where `env.reset(seed)` does, instead of at a drawn state."""
 
@@ -42,20 +67,9 @@ class CompiledRollouts:
     def __init__(
         self, env: gym.Env[Any, Any], policy: PolicySpec, workers: int, dtype: str, real_starts: bool = False
     ) -> None:
-        task, architecture, space = compiled_task(env), policy.architecture, policy.action_space
-        if not isinstance(architecture, Architecture):
-            raise Unsupported("only policy=mlp has a compiled version")
-        self._env, self._threads, self._real_starts = env, workers, real_starts
-        self._max_steps = step_limit(env)
-        if self._max_steps > kernel.MAX_STEPS:
-            raise Unsupported(f"compiled episodes last at most {kernel.MAX_STEPS:,} steps")
-        if sum(architecture.hidden) > _MAX_NEURONS:
-            raise Unsupported(f"compiled policies have at most {_MAX_NEURONS:,} hidden neurons")
-        bounds = zip(space.low, space.high, strict=True) if isinstance(space, gym.spaces.Box) else ()
-        ranges = tuple(kernel.ActionRange(float(low), float(high)) for low, high in bounds)
-        width = lane_count(task, architecture, dtype)
-        self.plan = kernel.Plan(task, architecture, ranges, dtype, width, policy.normalize)
-        self._size = architecture.size
+        self.plan, self._max_steps, self._threads = episode_plan(env, policy, dtype), step_limit(env), workers
+        self._starts = Starts(self.plan.task, HOST, env if real_starts else None)
+        self._size = self.plan.architecture.size
         self._buffers: list[NDArray[np.float32]] = []
 
     def start(self) -> None:
@@ -66,50 +80,20 @@ class CompiledRollouts:
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         self.start()
-        offsets = seeds.offsets(population)
-        starts = self._starts(seeds.first, int(offsets.max()) + 1)[offsets]
-        records = np.empty((*offsets.shape, self.plan.record_size))
-        at_once = max(self._least_block(), self._threads * _BLOCK_WORK // (self._max_steps * self._step_work()))
-        block = max(1, min(at_once // seeds.per_member, max(self._least_block(), _BLOCK_FLOATS // self._size)))
-        for first in range(0, len(population), block):
-            members = population.part(first, first + block).rows(self._threads)
-            for episode in range(0, seeds.per_member, at_once):  # more than once only where a block is one member
-                part = np.s_[first : first + block, episode : episode + at_once]
-                self._play_from(members, starts[part], normalizer, records[part])
-        records = records.reshape(offsets.size, -1)
-        return Episodes(
-            returns=records[:, kernel.RETURN],
-            lengths=records[:, kernel.LENGTH].astype(np.int64),
-            survival_bonuses=records[:, kernel.SURVIVAL_BONUS],
-            observation_sums=records[:, kernel.SUMS :],
-        )
+        most_members = max(self._least_block(), _BLOCK_FLOATS // self._size)
+        episode_work = self._max_steps * (self._size + self.plan.task.cost)
+        most_episodes = max(self._least_block(), self._threads * _BLOCK_WORK // episode_work)
+        parts = blocks(population.to(HOST), seeds, most_members, most_episodes)
+        return Episodes.joined([self._play_block(*part, normalizer.to(HOST)) for part in parts])
 
-    def _play_from(
-        self,
-        members: NDArray[np.float32],
-        starts: NDArray[np.float64],
-        normalizer: Normalizer,
-        records: NDArray[np.float64],
-    ) -> None:
-        """Fill `records[member, episode]` by playing from `starts[member, episode]`."""
-        per_member = starts.shape[1]
-        count = len(members) * per_member
-        counts = (np.zeros(1, np.int64), count, per_member, self._max_steps)
-        inputs = (members, starts, normalizer.shift, normalizer.scale, self._places)
-        threads = min(self._threads, -(-count // self.plan.width))
+    def _play_block(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
+        starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
+        records = np.empty((len(starts), self.plan.record_size))
+        counts = (np.zeros(1, np.int64), len(starts), seeds.per_member, self._max_steps)
+        inputs = (population.rows(self._threads), starts, normalizer.shift, normalizer.scale, self._places)
+        threads = min(self._threads, -(-len(starts) // self.plan.width))
         on_threads(lambda thread: self._kernel(*counts, *inputs, self._buffers[thread], records), threads)
-
-    def _starts(self, first_seed: int, count: int) -> NDArray[np.float64]:
-        if not self._real_starts:
-            return self.plan.task.draw_starts(first_seed, count)
-        states = []
-        for seed in range(first_seed, first_seed + count):
-            self._env.reset(seed=seed)
-            states.append(self.plan.task.read_state(self._env.unwrapped))
-        return np.array(states)
-
-    def _step_work(self) -> int:
-        return self._size + self.plan.task.cost
+        return episodes_in(records)
 
     def _least_block(self) -> int:
         return 2 * self._threads * self.plan.width

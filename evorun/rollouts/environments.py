@@ -23,6 +23,9 @@ _EXTRAS = {"Box2D": "box2d", "MuJoCo": "mujoco", "ale_py": "atari", "opencv": "a
 class EnvMaker(Protocol):
     """Travels to workers."""
 
+    @property
+    def backend(self) -> str: ...
+
     def make(self) -> gym.Env[Any, Any]: ...
 
     def is_reusable(self, env: gym.Env[Any, Any]) -> bool: ...
@@ -35,6 +38,7 @@ class EnvSpec:
     max_steps: int | None = None
     reuse: bool | None = None
     wrappers: list[dict[str, Any]] = field(default_factory=list)  # each a `_target_` and its options
+    backend = "gymnasium"
 
     def make(self) -> gym.Env[Any, Any]:
         if "mujoco" in str(getattr(gym.registry.get(self.id), "entry_point", "")):

@@ -1,35 +1,66 @@
-"""What the two back ends have in common."""
+"""What the back ends have in common."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import Population
+from evorun.support.arrays import Array, library_of, placed
 
 
 class Seeds(NamedTuple):
-    """Episode e of a member of seed group g has the seed `first + g * per_member + e`."""
+    """Episode e of a member of seed group g has the seed `first + g * stride + e`."""
 
     first: int
     per_member: int
+    stride: int | None = None  # `per_member`, unless these are only some of each member's episodes
 
-    def offsets(self, population: Population) -> NDArray[np.int64]:
-        return population.seed_groups()[:, None] * self.per_member + np.arange(self.per_member)
+    def offsets(self, population: Population) -> Array:
+        groups = population.seed_groups()
+        episodes = library_of(groups).arange(self.per_member, device=groups.device)
+        return groups[:, None] * (self.stride or self.per_member) + episodes
+
+
+class Share(NamedTuple):
+    """Some members with all of their episodes, or some episodes of one member."""
+
+    members: range
+    episodes: range
+
+    def of(self, population: Population, seeds: Seeds) -> tuple[Population, Seeds]:
+        some = Seeds(seeds.first + self.episodes.start, len(self.episodes), seeds.stride or seeds.per_member)
+        return population.part(self.members.start, self.members.stop), some
+
+
+def blocks(
+    population: Population, seeds: Seeds, most_members: int, most_episodes: int
+) -> Iterator[tuple[Population, Seeds]]:
+    """All the episodes in order, in parts within both limits."""
+    members, episodes = range(len(population)), range(seeds.per_member)
+    size = max(1, min(most_members, most_episodes // seeds.per_member))
+    for member in members[::size]:
+        for episode in episodes[::most_episodes]:
+            yield Share(members[member:][:size], episodes[episode:][:most_episodes]).of(population, seeds)
 
 
 class Episodes(NamedTuple):
     """One entry an episode, in member order. `observation_sums` is as `Normalizer.merged` takes it."""
 
-    returns: NDArray[np.float64]
-    lengths: NDArray[np.int64]
-    survival_bonuses: NDArray[np.float64]
-    observation_sums: NDArray[np.float64]
+    returns: Array
+    lengths: Array
+    survival_bonuses: Array
+    observation_sums: Array
 
     @classmethod
     def joined(cls, parts: "list[Episodes]") -> "Episodes":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(library_of(parts[0].returns).concatenate, zip(*parts, strict=True)))
+
+    def to(self, device: str) -> "Episodes":
+        return Episodes(*(placed(column, device) for column in self))
 
     def mean_return(self) -> float:
         with np.errstate(invalid="ignore", over="ignore"):
@@ -43,9 +74,12 @@ class Rollouts(Protocol):
         """Compile or start workers now, so that no generation pays for it."""
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
-        """The result depends on the arguments alone: not on the workers, nor on earlier calls."""
+        """The result depends on the arguments alone: not on the workers, nor on earlier calls.
 
-    def memory_needed(self) -> int:
-        """Bytes, apart from the population's and the episodes' own."""
+        The arguments may be on any device. The result is on the one that simulated the episodes.
+        """
+
+    def memory_needed(self) -> float:
+        """Bytes on this host, apart from the population's and the episodes' own."""
 
     def close(self) -> None: ...

@@ -11,7 +11,7 @@ import torch
 
 from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
-from evorun.support.nested import first_not_plain
+from evorun.support.nested import first_not_plain, map_leaves
 
 FORMAT_VERSION = 1
 BEST = "best.pt"
@@ -32,7 +32,8 @@ def require_loadable(state: dict[str, Any]) -> None:
 def write(path: Path, checkpoint: Checkpoint) -> None:
     require_loadable(checkpoint)
     buffer = io.BytesIO()
-    torch.save({"format_version": FORMAT_VERSION, **checkpoint}, buffer)
+    on_host = map_leaves(checkpoint, torch.Tensor, torch.Tensor.cpu)  # so that it loads without a GPU
+    torch.save({"format_version": FORMAT_VERSION, **on_host}, buffer)
     write_atomically(path, buffer.getbuffer())
 
 

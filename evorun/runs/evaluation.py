@@ -1,11 +1,13 @@
 """Loading a run's policy, and playing it."""
 
 import contextlib
+import functools
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evorun.config.build import compiled_rollouts, env_spec, opponent_of
+from evorun.config.backends import compiled_rollouts, env_spec, not_compiled
+from evorun.config.build import opponent_of
 from evorun.config.checks import check_config
 from evorun.config.compose import CHANGED_MODEL, model_checksum, with_modules_located
 from evorun.config.policies import policy_spec
@@ -14,13 +16,17 @@ from evorun.games.matches import Match, Referee, cohorts, play_match
 from evorun.games.players import BUILT_IN, Player, SearchPlayer
 from evorun.games.rules import load_game
 from evorun.games.saved import unpack_player
+from evorun.kernels.task import Unsupported
 from evorun.policies.policy import Policy
 from evorun.policies.saved import unpack_policy
 from evorun.populations import DensePopulation
-from evorun.rollouts.gymnasium import GymnasiumRollouts
+from evorun.rollouts.batched import BatchedRollouts
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
+from evorun.rollouts.player import Player as EnvPlayer
+from evorun.rollouts.pooled import PooledRollouts
 from evorun.runs import checkpoints
 from evorun.runs.folder import RunFolder
+from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
 from evorun.support.threads import usable_cores
 from evorun.support.workers import WorkerPool
@@ -37,20 +43,22 @@ class Trained:
     def policy(self) -> Policy:
         return unpack_policy(self.saved_policy)
 
-    def player(self, simulations: int | None = None) -> Player:
+    def player(self, simulations: int | None = None, device: str = HOST) -> Player:
         env = self.config.env
         if not env.is_game:
             raise UsageError(f"{env.id} is not a two-player game. Train one, such as env=tic_tac_toe.")
-        player = unpack_player(load_game(env.id, env.kwargs), self.saved_policy)
+        player = unpack_player(load_game(env.id, env.kwargs), self.saved_policy, device)
+        if device != HOST and not isinstance(player, SearchPlayer):
+            raise UsageError("In a game, only a self-play run has batches for a GPU. Leave out --device.")
         if simulations:
             if not isinstance(player, SearchPlayer):
                 raise UsageError("--simulations is for self-play runs; an evolved policy does not search.")
             player.simulations = simulations
         return player
 
-    def match(self, games: int, seed: int, opponent: str | None, simulations: int | None) -> Match:
+    def match(self, games: int, seed: int, opponent: str | None, simulations: int | None, device: str = HOST) -> Match:
         """By default against the run's own opponent."""
-        player, env, trained = self.player(simulations), self.config.env, self._checkpoint["opponent"]
+        player, env, trained = self.player(simulations, device), self.config.env, self._checkpoint["opponent"]
         if opponent:
             env = env.model_copy(update={"opponent": opponent})
             trained = trained_opponent(env)
@@ -60,7 +68,7 @@ class Trained:
         finally:
             referees.close()
 
-    def episodes(self, count: int, seed: int, backend: str) -> Episodes:
+    def episodes(self, count: int, seed: int, backend: str, device: str = HOST) -> Episodes:
         """Episode i starts from `reset(seed=seed + i)` on either back end."""
         config, policy, workers = self.config, self.policy(), min(usable_cores(), count)
         if model_checksum(config.env) not in (config.env.xml_checksum, None):
@@ -71,13 +79,21 @@ class Trained:
             if (now.inputs, now.outputs) != (then.inputs, then.outputs):
                 raise UsageError(f"The spaces of {config.env.id} have changed since this policy was trained.")
             rollouts: Rollouts
-            if backend == "compiled":
-                rollouts = compiled_rollouts(config, env, policy.spec, workers, real_starts=True)
-            else:
-                rollouts = GymnasiumRollouts(environment, policy.spec, workers)
+            try:
+                if backend == "compiled":
+                    rollouts = compiled_rollouts(config, env, policy.spec, device, workers, real_starts=True)
+                elif device != HOST:
+                    rollouts = BatchedRollouts(environment, policy.spec, workers, device)
+                else:
+                    rollouts = PooledRollouts(
+                        EnvPlayer(environment, policy.spec), functools.partial(WorkerPool, workers)
+                    )
+            except Unsupported as reason:
+                refusal = UsageError(f"{reason}. Leave out --device.")
+                raise not_compiled(reason) if backend == "compiled" else refusal from reason
             with contextlib.closing(rollouts):
                 played = rollouts.play(DensePopulation(policy.parameters[None]), Seeds(seed, count), policy.normalizer)
-        return played
+        return played.to(HOST)
 
 
 def trained_opponent(env: Env) -> dict[str, Any] | None:

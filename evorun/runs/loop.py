@@ -2,16 +2,13 @@
 
 import contextlib
 import math
-import platform
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 import torch
 
-from evorun import __version__
 from evorun.config.schema import Config
 from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
@@ -20,8 +17,8 @@ from evorun.runs.progress import Progress, Reporter
 from evorun.runs.tensorboard import TensorBoardLog
 from evorun.support import interrupts
 from evorun.support.errors import Diverged, RunError
-
-_LIBRARIES = ("torch", "numpy", "numba", "gymnasium", "mujoco", "open-spiel", "hydra-core")
+from evorun.support.nested import map_leaves
+from evorun.support.versions import installed_versions
 
 
 class Loop:
@@ -40,7 +37,7 @@ class Loop:
         if saved:
             self._progress, self._best = Progress(**saved["progress"]), saved["best"]
             learner.load_state_dict(_snapshot(saved["learner"]))
-        self._versions = _versions()
+        self._versions = installed_versions()
 
     def run(self, reporter: Reporter, details: str) -> None:
         progress = self._progress
@@ -161,16 +158,4 @@ class Loop:
 
 def _snapshot(state: Any) -> Any:
     """As `copy.deepcopy`, which on small tensors would take longer than a compiled generation."""
-    if isinstance(state, dict):
-        return {key: _snapshot(value) for key, value in state.items()}
-    if isinstance(state, list):
-        return [_snapshot(value) for value in state]
-    return state.clone() if isinstance(state, torch.Tensor) else state
-
-
-def _versions() -> dict[str, str]:
-    versions = {"evorun": __version__, "python": platform.python_version()}
-    for library in _LIBRARIES:
-        with contextlib.suppress(ModuleNotFoundError):
-            versions[library] = version(library)
-    return versions
+    return map_leaves(state, torch.Tensor, torch.clone)

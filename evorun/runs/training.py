@@ -54,7 +54,7 @@ def train(config: Config, out: Path | None, reporter: Reporter) -> None:
         folder = RunFolder(new_folder(out, label(config)))
         with locked(folder.path):
             folder.claim(to_yaml(config))
-            Loop(folder, config, learner, opponent, None).run(reporter, _details(learner, workers))
+            Loop(folder, config, learner, opponent, None).run(reporter, _details(config, learner, workers))
 
 
 def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
@@ -93,7 +93,7 @@ def resume(path: Path, overrides: list[Setting], reporter: Reporter, cores: int 
             loop = Loop(folder, config, learner, opponent, saved)
             folder.checkpoints.mkdir(exist_ok=True)
             folder.write_config(to_yaml(config))
-            loop.run(reporter, _details(learner, workers))
+            loop.run(reporter, _details(config, learner, workers))
 
 
 def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoint, overrides: list[Setting]) -> bool:
@@ -111,5 +111,10 @@ def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoin
     return True
 
 
-def _details(learner: Learner, workers: int) -> str:
-    return f"{learner.description}, {learner.backend} back end, {workers} worker{'s' * (workers != 1)}"
+def _details(config: Config, learner: Learner, workers: int) -> str:
+    places = [config.device] if config.device != "cpu" else []
+    if config.cluster.address:
+        places.append(f"Ray at {config.cluster.address}")
+    elif not (places and learner.backend == "compiled"):
+        places.append(f"{workers} worker{'s' * (workers != 1)}")
+    return ", ".join([learner.description, f"{learner.backend} back end", *places])

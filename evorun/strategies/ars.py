@@ -1,13 +1,15 @@
 """Augmented random search, version V2-t (Mania et al. 2018)."""
 
+import math
 from typing import Literal
 
-import numpy as np
 from torch import nn
 from torch.optim import Optimizer
 
 from evorun.strategies.base import Fitness
 from evorun.strategies.es import ES
+from evorun.strategies.shaping import best_first
+from evorun.support.arrays import library_of, one_if_zero
 from evorun.support.options import EvenCount, Fraction, Positive, Whole, checked
 
 
@@ -29,11 +31,11 @@ class ARS(ES):
         self._top = max(1, round(top_fraction * population / 2))
 
     def _direction_weights(self, fitness: Fitness) -> Fitness:
-        finite = np.isfinite(fitness)
-        pairs = np.where(finite, fitness, fitness[finite].min()).reshape(-1, 2)
-        top = np.argsort(-pairs.max(axis=1), kind="stable")[: self._top]
-        kept = pairs[top] / (np.abs(pairs[top]).max() or 1.0)  # so that no square overflows
-        weights = np.zeros(len(pairs))
-        if (spread := kept.std()) > 0:
-            weights[top] = (kept[:, 0] - kept[:, 1]) / (self._top * spread)
+        xp = library_of(fitness)
+        finite = xp.isfinite(fitness)
+        pairs = xp.where(finite, fitness, xp.where(finite, fitness, math.inf).min()).reshape(-1, 2)
+        top = best_first(xp.amax(pairs, axis=1))[: self._top]
+        kept = pairs[top] / one_if_zero(abs(pairs[top]).max())  # so that no square overflows
+        weights = xp.zeros_like(pairs[:, 0])
+        weights[top] = (kept[:, 0] - kept[:, 1]) / (self._top * one_if_zero(xp.std(kept, correction=0)))
         return weights

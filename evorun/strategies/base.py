@@ -3,32 +3,34 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from evorun.policies.layout import Layout
 from evorun.populations import Population
+from evorun.support.arrays import Array, cast, library_of, placed
 
-Fitness = NDArray[np.float64]
-SCALE_RANGE = (1e-12, 1e12)  # of an adapted sigma over the first, so that an endless run stays finite
+Fitness: TypeAlias = Array  # of float64, on the strategy's device
 
 
 class Strategy(ABC):
     """Evolves `model`'s trainable parameters in place: after `tell`, the model is the current answer.
 
-    `ask` changes nothing, so a generation can be abandoned and asked for again.
+    `ask` changes nothing, so a generation can be abandoned and asked for again. With the model on a CUDA
+    GPU, the state is there too, and fitness and populations hold tensors in place of NumPy arrays.
     """
 
     threads = 1  # that `tell` may use; their number changes no result
+    supports_gpu = False  # unless so, a run keeps the model on the host
 
     def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
         self.model, self.population, self.sigma, self.seed = model, population, sigma, seed
         self.layout = Layout(model)
-        self.generation = 0
+        self.device, self.generation = self.layout.device, 0
 
     @property
     def spread(self) -> float:
@@ -41,13 +43,19 @@ class Strategy(ABC):
 
     def tell(self, fitness: ArrayLike | Tensor) -> None:
         """Learn from one score for each member of `ask()`, in order. Non-finite scores rank last."""
-        scores = fitness.detach().cpu() if isinstance(fitness, Tensor) else fitness
-        scores = np.asarray(scores, dtype=np.float64)
+        if isinstance(fitness, list | tuple):
+            fitness = [score.item() if isinstance(score, Tensor) else score for score in fitness]
+        scores = placed(fitness.detach() if isinstance(fitness, Tensor) else np.asarray(fitness), self.device)
+        scores = cast(scores, "float64")
         if scores.shape != (self.population,):
-            raise ValueError(f"expected {self.population} scores, one a member, but got shape {scores.shape}")
-        if not np.isfinite(scores).any():
+            raise ValueError(f"expected {self.population} scores, one a member, but got shape {tuple(scores.shape)}")
+        if not library_of(scores).isfinite(scores).any():
             raise ValueError("every score is NaN or infinite, so there is nothing to learn from")
-        self._learn(scores)
+        self.advance(scores)
+
+    def advance(self, fitness: Fitness) -> None:
+        """`tell` without its checks, for which a GPU would have to stop and answer."""
+        self._learn(placed(fitness, self.device))
         self.generation += 1
 
     @abstractmethod
@@ -59,7 +67,7 @@ class Strategy(ABC):
         layout = Layout(candidate)
         candidate.requires_grad_(False)
         for index in range(len(population)):
-            layout.write(torch.from_numpy(population.part(index, index + 1).rows()[0]))
+            layout.write(torch.as_tensor(population.part(index, index + 1).rows()[0]))
             yield candidate
 
     def solution(self) -> Tensor:

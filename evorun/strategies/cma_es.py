@@ -3,14 +3,14 @@
 import math
 from typing import Annotated, Any
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from evorun.populations import DensePopulation, GaussianNoise
 from evorun.strategies.base import Fitness, Strategy
-from evorun.strategies.shaping import worst_if_not_finite
+from evorun.strategies.shaping import best_first
+from evorun.support.arrays import placed
 from evorun.support.keys import derive_key
 from evorun.support.memory import require_memory
 from evorun.support.options import Count, Flag, Positive, Whole, checked
@@ -22,7 +22,7 @@ _MATRICES_HELD = 12  # the covariance and its eigenvectors: live, in the best sn
 class _Rates:
     """The default parameters (table 1). The full form also learns from the worse half, by negative weights."""
 
-    def __init__(self, size: int, population: int, separable: bool) -> None:
+    def __init__(self, size: int, population: int, separable: bool, device: str) -> None:
         raw = math.log((population + 1) / 2) - torch.arange(1, population + 1).double().log()  # (49)
         good, bad = raw.clamp(min=0), raw.clamp(max=0)
         self.mass = mass = float(good.sum() ** 2 / good.square().sum())  # μ_eff
@@ -37,12 +37,15 @@ class _Rates:
             1 + 2 * float(bad.sum() ** 2 / bad.square().sum()) / (mass + 2),
             (1 - self.rank_one - self.rank_mu) / (size * self.rank_mu),
         )
-        self.weights = good / good.sum() - (0 if separable else negative_total) * bad / bad.sum()  # (53)
+        weights = good / good.sum() - (0 if separable else negative_total) * bad / bad.sum()  # (53)
+        self.weights, self.weight_sum = weights.to(device), float(weights.sum())
         self.usual_length = math.sqrt(size) * (1 - 1 / (4 * size) + 1 / (21 * size**2))  # E‖N(0, I)‖
 
 
 class CMAES(Strategy):
     """The step size is `sigma` times an adapted factor. `separable` keeps only the covariance's diagonal."""
+
+    supports_gpu = True
 
     @checked
     def __init__(
@@ -56,52 +59,52 @@ class CMAES(Strategy):
         super().__init__(model, population, sigma, seed)
         size = self.layout.size
         if not separable:
-            require_memory({"the policy, or set strategy.separable=true": _MATRICES_HELD * 8 * size**2})
-        self._separable, self._rates = separable, _Rates(size, population, separable)
-        ones = torch.ones(size, dtype=torch.float64)
-        self._mean, self._step_factor = self.layout.read().double(), 1.0
+            require_memory({"the policy, or set strategy.separable=true": _MATRICES_HELD * 8 * size**2}, self.device)
+        self._separable, self._rates = separable, _Rates(size, population, separable, self.device)
+        ones = torch.ones(size, dtype=torch.float64, device=self.device)
+        self._mean, self._step_factor = self.layout.read().double(), ones.new_ones(())
         self._step_path, self._shape_path = 0 * ones, 0 * ones
         self._covariance = ones if separable else ones.diag()
         self._axes, self._lengths = None if separable else ones.diag(), ones  # B and D, where C = B·D²·Bᵀ
 
     @property
     def spread(self) -> float:
-        return self.sigma * self._step_factor * float(self._lengths.mean())
+        return self.sigma * float(self._step_factor * self._lengths.mean())
 
     def _along_axes(self, rows: Tensor) -> Tensor:
         return rows if self._axes is None else rows @ self._axes.T
 
     def _noise(self) -> Tensor:
         noise = GaussianNoise(derive_key(self.seed, "noise", self.generation))
-        return torch.from_numpy(noise.directions(0, self.population, self.layout.size)).double()
+        return torch.as_tensor(noise.directions(0, self.population, self.layout.size, self.device)).double()
 
     def ask(self) -> DensePopulation:
         steps = self._along_axes(self._noise() * self._lengths)  # (39)
-        return DensePopulation((self._mean + self.sigma * self._step_factor * steps).float().numpy())
+        return DensePopulation(placed((self._mean + self.sigma * self._step_factor * steps).float(), self.device))
 
     def _learn(self, fitness: Fitness) -> None:
         rates, size = self._rates, self.layout.size
-        noise = self._noise()[np.argsort(-worst_if_not_finite(fitness), kind="stable")]
+        noise = self._noise()[best_first(fitness)]
         steps, positive = self._along_axes(noise * self._lengths), rates.weights.clamp(min=0)
         self._mean = self._mean + self.sigma * self._step_factor * (positive @ steps)  # (42)
         self.layout.write(self._mean)
 
         self._step_path = _cumulated(self._step_path, self._along_axes(positive @ noise), rates.step_path, rates.mass)
-        length = float(self._step_path.norm()) / rates.usual_length
-        growth = math.exp(min(1.0, rates.step_path / rates.damping * (length - 1)))  # (44)
-        self._step_factor = float(np.clip(self._step_factor * growth, *_STEP_RANGE))
+        length = self._step_path.norm() / rates.usual_length
+        growth = (rates.step_path / rates.damping * (length - 1)).clamp(max=1).exp()  # (44)
+        self._step_factor = (self._step_factor * growth).clamp(*_STEP_RANGE)
         warmth = math.sqrt(1 - (1 - rates.step_path) ** (2 * self.generation + 2))
-        steady = length / warmth < 1.4 + 2 / (size + 1)  # h_σ
+        steady = (length / warmth < 1.4 + 2 / (size + 1)).double()  # h_σ
         self._shape_path = _cumulated(self._shape_path, steady * (positive @ steps), rates.shape_path, rates.mass)
         self._adapt_covariance(noise, steps, steady)
 
-    def _adapt_covariance(self, noise: Tensor, steps: Tensor, steady: bool) -> None:
+    def _adapt_covariance(self, noise: Tensor, steps: Tensor, steady: Tensor) -> None:
         rates, size = self._rates, self.layout.size
         weights = rates.weights.where(rates.weights >= 0, rates.weights * size / noise.square().sum(dim=1))  # (46)
-        lost = 0 if steady else rates.shape_path * (2 - rates.shape_path)
-        kept = 1 + rates.rank_one * (lost - 1) - rates.rank_mu * float(rates.weights.sum())
+        lost = (1 - steady) * rates.shape_path * (2 - rates.shape_path)
+        kept = 1 + rates.rank_one * (lost - 1) - rates.rank_mu * rates.weight_sum
         rows = torch.cat([self._shape_path[None], steps])
-        weighted = torch.cat([weights.new_tensor([rates.rank_one]), rates.rank_mu * weights])[:, None] * rows
+        weighted = torch.cat([weights.new_full((1,), rates.rank_one), rates.rank_mu * weights])[:, None] * rows
         news = (weighted * rows).sum(dim=0) if self._separable else weighted.T @ rows
         self._covariance = kept * self._covariance + news  # (47)
 
@@ -112,7 +115,7 @@ class CMAES(Strategy):
             variances, self._axes = torch.linalg.eigh(self._covariance)
         else:
             return
-        self._lengths = variances.clamp(min=max(1e-14 * float(variances.max()), 1e-60)).sqrt()
+        self._lengths = variances.maximum(1e-14 * variances.max()).clamp(min=1e-60).sqrt()
 
     _SAVED = ("mean", "step_factor", "step_path", "shape_path", "covariance", "axes", "lengths")
 
@@ -122,7 +125,7 @@ class CMAES(Strategy):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         for name in self._SAVED:
-            setattr(self, f"_{name}", state[name])
+            setattr(self, f"_{name}", None if state[name] is None else state[name].to(self.device))
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:

@@ -39,5 +39,7 @@ def _pick_neurons(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Index tensors: each pair's number, the child that takes a row, and distinct rows."""
     count = max(1, round(fraction * rows))
-    picked = torch.rand(pairs, rows, generator=generator).topk(count).indices
-    return torch.arange(pairs)[:, None], torch.randint(2, (pairs, count), generator=generator), picked
+    device = generator.device if generator else None
+    picked = torch.rand(pairs, rows, generator=generator, device=device).topk(count).indices
+    child = torch.randint(2, (pairs, count), generator=generator, device=device)
+    return torch.arange(pairs, device=device)[:, None], child, picked

@@ -8,15 +8,18 @@ from torch.optim import Optimizer
 
 from evorun.optim.ranger import with_average_if_kept
 from evorun.populations import GaussianNoise, MirroredPopulation, Noise, TableNoise
-from evorun.populations.noise import Matrix, weighted_sum
+from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.shaping import centered_ranks
+from evorun.support.arrays import Array, placed
 from evorun.support.keys import derive_key
 from evorun.support.options import EvenCount, Positive, Whole, checked
 
 
 class ES(Strategy):
     """`optimizer` is any torch optimizer over the model's parameters. It steps once a generation."""
+
+    supports_gpu = True
 
     @checked
     def __init__(
@@ -35,7 +38,8 @@ class ES(Strategy):
         self.optimizer, self._noise_kind = optimizer, noise
 
     def ask(self) -> MirroredPopulation:
-        return MirroredPopulation(self.layout.read().numpy(), self.sigma, self._noise(), range(self.population))
+        centre = placed(self.layout.read(), self.device)
+        return MirroredPopulation(centre, self.sigma, self._noise(), range(self.population))
 
     def _noise(self) -> Noise:
         key = derive_key(self.seed, "noise", self.generation)
@@ -48,14 +52,14 @@ class ES(Strategy):
         utility = centered_ranks(fitness)
         return (utility[0::2] - utility[1::2]) / (self.population * self.sigma)
 
-    def _gradient(self, fitness: Fitness) -> Matrix:
+    def _gradient(self, fitness: Fitness) -> Array:
         return weighted_sum(self._noise(), -self._direction_weights(fitness), self.layout.size, self.threads)
 
     def _learn(self, fitness: Fitness) -> None:
         self._descend(self._gradient(fitness))
 
-    def _descend(self, gradient: Matrix) -> None:
-        for parameter, part in zip(self.layout.parameters, self.layout.split(torch.from_numpy(gradient)), strict=True):
+    def _descend(self, gradient: Array) -> None:
+        for parameter, part in zip(self.layout.parameters, self.layout.split(torch.as_tensor(gradient)), strict=True):
             parameter.grad = part.to(parameter)
         self.optimizer.step()
 

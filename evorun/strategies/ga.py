@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from evorun.populations import DensePopulation, GaussianNoise
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.crossover import mlp_crossover
-from evorun.strategies.shaping import worst_if_not_finite
+from evorun.strategies.shaping import best_first
+from evorun.support.arrays import placed
 from evorun.support.keys import derive_key
 from evorun.support.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked
 
@@ -19,6 +19,8 @@ class GA(Strategy):
 
     After `tell`, the model holds that generation's fittest member.
     """
+
+    supports_gpu = True
 
     @checked
     def __init__(
@@ -38,36 +40,37 @@ class GA(Strategy):
         self._tournament_size = tournament_size
         self._crossover_fraction, self._mutation_fraction = crossover_fraction, mutation_fraction
         self._members = self._gaussian("first members", population).mul_(initial_sigma)
-        self._members[0] = 0
+        self._members[0].zero_()
         self._members += self.layout.read()
 
     def ask(self) -> DensePopulation:
-        return DensePopulation(self._members.numpy())
+        return DensePopulation(placed(self._members, self.device))
 
     def _learn(self, fitness: Fitness) -> None:
-        generator = torch.Generator().manual_seed(derive_key(self.seed, "breeding", self.generation))
+        generator = torch.Generator(self.device).manual_seed(derive_key(self.seed, "breeding", self.generation))
         # Stable, so that an elite keeps its place until another member really beats it.
-        ranking = torch.from_numpy(np.argsort(-worst_if_not_finite(fitness), kind="stable"))
+        ranking = torch.as_tensor(best_first(fitness))
         wanted = self.population - self._elites
-        entrants = torch.randint(self.population, (wanted + wanted % 2, self._tournament_size), generator=generator)
+        tournaments = (wanted + wanted % 2, self._tournament_size)
+        entrants = torch.randint(self.population, tournaments, generator=generator, device=self.device)
         parents = self._members[ranking[entrants.amin(dim=1)]]
         children = mlp_crossover(parents, self.model, self._crossover_fraction, generator)[:wanted]
 
-        mutated = torch.rand(children.shape, generator=generator) < self._mutation_fraction
+        mutated = torch.rand(children.shape, generator=generator, device=self.device) < self._mutation_fraction
         children.addcmul_(mutated, self._gaussian("mutation", wanted), value=self.sigma)
         self._members = torch.cat([self._members[ranking[: self._elites]], children])
         self.layout.write(self._members[0])
 
     def _gaussian(self, purpose: str, rows: int) -> Tensor:
         noise = GaussianNoise(derive_key(self.seed, purpose, self.generation))
-        return torch.from_numpy(noise.directions(0, rows, self.layout.size))
+        return torch.as_tensor(noise.directions(0, rows, self.layout.size, self.device))
 
     def state_dict(self) -> dict[str, Any]:
         return {**super().state_dict(), "members": self._members}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
-        self._members = state["members"].clone()
+        self._members = state["members"].to(self.device, copy=True)
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:

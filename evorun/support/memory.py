@@ -4,22 +4,30 @@ from pathlib import Path
 
 import psutil
 
+from evorun.support.arrays import HOST, library
 from evorun.support.errors import UsageError
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
-def require_memory(needs: dict[str, float]) -> None:
+def require_memory(needs: dict[str, float], device: str = HOST) -> None:
     """Refuse a run that cannot fit. The keys say what to shrink to lower each number of bytes."""
-    total, available = sum(needs.values()), _available_bytes()
+    total = sum(needs.values())
+    available, kind = (_host_bytes(), "memory") if device == HOST else (_gpu_bytes(device), "GPU memory")
     if total > available:
         raise UsageError(
-            f"This run needs about {total / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is available. "
+            f"This run needs about {total / 1e9:,.1f} GB of {kind}, and {available / 1e9:,.1f} GB is available. "
             f"Shrink {max(needs, key=needs.__getitem__)}."
         )
 
 
-def _available_bytes() -> int:
+def _gpu_bytes(device: str) -> int:
+    cuda = library(device).cuda
+    cuda.empty_cache()  # what an earlier job of a sweep has left
+    return int(cuda.mem_get_info(device)[0])
+
+
+def _host_bytes() -> int:
     available = int(psutil.virtual_memory().available)
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":
         return min(available, int(limit))

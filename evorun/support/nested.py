@@ -1,7 +1,7 @@
 """Nested plain data, as in configurations and checkpoints."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 
@@ -11,6 +11,15 @@ def leaves(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def map_leaves(data: Any, kind: type, function: Callable[[Any], Any]) -> Any:
+    """A copy of the containers, with the function applied to each item of that kind."""
+    if isinstance(data, dict):
+        return {key: map_leaves(value, kind, function) for key, value in data.items()}
+    if type(data) in (list, tuple):
+        return type(data)(map_leaves(value, kind, function) for value in data)
+    return function(data) if isinstance(data, kind) else data
 
 
 def first_not_plain(value: Any, also: tuple[type, ...] = (), key: str = "") -> tuple[str, type] | None:

@@ -1,5 +1,6 @@
 """Types of options with their ranges. They check both Python calls and configuration values."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -14,9 +15,17 @@ def _refuse_lookalikes(value: Any) -> Any:
     return value
 
 
+def _refuse_other_devices(value: Any) -> Any:
+    if not DEVICE_NAME.fullmatch(str(value)):
+        raise ValueError("should be cpu, cuda or cuda:N")
+    return value
+
+
+DEVICE_NAME = re.compile(r"cpu|cuda(:[0-9]+)?")
 _NUMERIC = BeforeValidator(_refuse_lookalikes)
 
 Flag = Annotated[bool, Strict()]
+Device = Annotated[str, BeforeValidator(_refuse_other_devices)]
 Whole = Annotated[int, Field(ge=0), _NUMERIC]
 Count = Annotated[int, Field(ge=1), _NUMERIC]
 Plural = Annotated[int, Field(ge=2), _NUMERIC]

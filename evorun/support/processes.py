@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def collect_garbage_rarely() -> None:
@@ -24,6 +24,6 @@ def start_module(module: str, **variables: str) -> subprocess.Popen[bytes]:
         [sys.executable, "-P", "-m", module],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env={**os.environ, **_ONE_THREAD, "PYTHONPATH": search_path, **variables},
+        env={**os.environ, **ONE_THREAD, "PYTHONPATH": search_path, **variables},
         start_new_session=True,
     )

@@ -5,12 +5,40 @@ import pickle
 import selectors
 import subprocess
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Protocol
 
 from evorun.support.errors import RunError
 from evorun.support.processes import start_module
 
 _CLOSING_SECONDS = 1.0
+_PROCESS_BYTES = 300e6
+
+
+class Pool(Protocol):
+    """Workers that each hold one object, here or on a cluster."""
+
+    @property
+    def count(self) -> int: ...
+
+    def start(self) -> None: ...
+
+    def share(self, value: Any) -> Any:
+        """What to put in requests in place of a value that many of them hold."""
+
+    def map(self, method: str, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """The method's result for each request, in order. A request goes to whichever worker is free."""
+
+    def memory_needed(self, each: float) -> float:
+        """On this machine, if each worker's object takes that many bytes."""
+
+    def close(self) -> None: ...
+
+
+def result_of(reply: tuple[Any, str | None]) -> Any:
+    result, traceback = reply
+    if traceback:
+        raise RunError(f"A worker raised an exception.\n\n{traceback}")
+    return result
 
 
 class _Worker:
@@ -29,12 +57,9 @@ class _Worker:
 
     def receive(self) -> Any:
         try:
-            result, traceback = pickle.load(self.replies)
+            return result_of(pickle.load(self.replies))
         except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
-        if traceback:
-            raise RunError(f"A worker raised an exception.\n\n{traceback}")
-        return result
 
     def _death(self) -> RunError:
         code = self._process.wait()
@@ -71,8 +96,20 @@ class WorkerPool:
         for worker in self._workers:
             worker.receive()
 
+    def share(self, value: Any) -> Any:
+        return value
+
+    def memory_needed(self, each: float) -> float:
+        return self.count * (_PROCESS_BYTES + each)
+
+    def each(self, method: str, requests: list[tuple[Any, ...]]) -> list[Any]:
+        """As `map`, but request i goes to worker i."""
+        self.start()
+        for worker, request in zip(self._workers, requests, strict=True):
+            worker.send(method, request)
+        return [worker.receive() for worker in self._workers]
+
     def map(self, method: str, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
-        """The method's result for each request, in order. A request goes to whichever worker is free."""
         self.start()
         tasks = enumerate(requests)
         results: dict[int, Any] = {}

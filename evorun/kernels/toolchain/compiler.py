@@ -1,4 +1,4 @@
-"""Compiles one kernel to an object file: a pickled recipe on stdin, machine code on stdout.
+"""Compiles one kernel for the host or a GPU: a pickled recipe on stdin, an object file or PTX on stdout.
 
 It is a process of its own so that it can set Numba's and LLVM's global options, be interrupted at
 once, and keep their memory and import time out of runs.
@@ -17,7 +17,7 @@ from numba import types
 from numba.extending import typeof_impl
 
 import evorun.kernels.toolchain.lowering  # noqa: F401  (registers the lane language)
-from evorun.kernels.toolchain.cache import ENTRY_POINT, argument_types, host_machine
+from evorun.kernels.toolchain.cache import ENTRY_POINT, Target, argument_types, host_machine
 
 # No fastmath: its no-NaN assumption would delete the checks for an episode that blew up.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
@@ -41,7 +41,14 @@ def _numba_type(kind: type) -> Any:
     return types.CPointer(numba.from_dtype(np.dtype(kind)))
 
 
-def compile_kernel(kernel: Callable[..., None]) -> bytes:
+def _gpu_machine() -> Any:
+    """For the oldest GPU of CUDA 13; the linker translates for the one in use. Arithmetic rounds as on the host."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine("sm_75", "+ptx78", opt=3)
+
+
+def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
     signature = types.void(*map(_numba_type, argument_types(kernel)))
     wrapper = numba.cfunc(signature, **_OPTIONS)(kernel)
     module = llvm.parse_assembly(wrapper.inspect_llvm())
@@ -55,7 +62,8 @@ def compile_kernel(kernel: Callable[..., None]) -> bytes:
             function.add_function_attribute("alwaysinline")
     for option in _LLVM_OPTIONS:
         llvm.set_option("evorun", option)
-    machine = host_machine()
+    machine = host_machine() if target == "host" else _gpu_machine()
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, tuning)
@@ -64,9 +72,9 @@ def compile_kernel(kernel: Callable[..., None]) -> bytes:
     needed = [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]
     if needed:
         raise TypeError(f"a kernel may not raise, allocate or call a library, but this one needs {needed}")
-    return bytes(machine.emit_object(module))
+    return bytes(machine.emit_object(module)) if target == "host" else str(machine.emit_assembly(module)).encode()
 
 
 if __name__ == "__main__":
-    build, arguments = pickle.load(sys.stdin.buffer)
-    sys.stdout.buffer.write(compile_kernel(build(*arguments)))
+    build, arguments, target = pickle.load(sys.stdin.buffer)
+    sys.stdout.buffer.write(compile_kernel(build(*arguments), target))

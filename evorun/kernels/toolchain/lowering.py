@@ -252,6 +252,11 @@ def _store(emit: Emitter, array: Any, offset: Any, values: Any) -> None:
     emit.builder.store(values, emit.address(array, offset, emit.kinds[2]), align=4)
 
 
+@primitive(lanes.from_offset, lambda array, _: (array, array, types.intp))
+def _from_offset(emit: Emitter, array: Any, offset: Any) -> Any:
+    return emit.builder.gep(array, [offset])
+
+
 @primitive(lanes.convert, lambda like, kind: (like, like, _common(kind) or like))
 def _convert(emit: Emitter, like: Any, values: Any) -> Any:
     source, target = emit.kinds[1].element, emit.result.element
@@ -275,7 +280,9 @@ def _is_double(emit: Emitter, _values: Any) -> Any:
 
 @primitive(lanes.rolled, lambda _: (types.int64, types.int64))
 def _rolled(emit: Emitter, count: Any) -> Any:
-    return emit.builder.asm(ir.FunctionType(count.type, [count.type]), "", "=r,0", [count], side_effect=False)
+    narrow = emit.builder.trunc(count, INDEX)  # on a GPU, "r" is a register of 32 bits
+    hidden = emit.builder.asm(ir.FunctionType(INDEX, [INDEX]), "", "=r,0", [narrow], side_effect=False)
+    return emit.builder.sext(hidden, count.type)
 
 
 @primitive(lanes.take_ticket, lambda counter: (types.int64, counter))

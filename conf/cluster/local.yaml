@@ -1,0 +1,4 @@
+name: local
+address: null
+timeout: 30
+files: []

@@ -1,0 +1,3 @@
+defaults: [local, _self_]
+
+name: ray

@@ -1,0 +1,87 @@
+"""Choosing the back end that plays a run's episodes."""
+
+import logging
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from evorun.config.compute import Compute
+from evorun.config.policies import policy_spec
+from evorun.config.schema import Config, Env
+from evorun.kernels.task import Unsupported
+from evorun.policies.policy import PolicySpec
+from evorun.rollouts.batched import BatchedRollouts
+from evorun.rollouts.compiled import CompiledRollouts
+from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvMaker, EnvSpec
+from evorun.rollouts.gpu import GpuRollouts
+from evorun.rollouts.interface import Rollouts
+from evorun.rollouts.player import Player
+from evorun.rollouts.pooled import PooledRollouts
+from evorun.support.arrays import HOST
+from evorun.support.errors import UsageError
+
+# With fewer parameters, a worker's own forward pass should cost less than a trip to the GPU for each step.
+BATCHED_FROM = 100_000
+_log = logging.getLogger(__name__)
+
+
+class Backends(NamedTuple):
+    spec: PolicySpec
+    training: Rollouts
+    scoring: Rollouts  # the real environment, as `evorun eval` plays it
+
+
+def env_spec(env: Env) -> EnvSpec:
+    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
+
+
+def backends_for(config: Config, compute: Compute) -> Backends:
+    environment = env_spec(config.env)
+    with environment.probe() as env:
+        spec = policy_spec(config, env)
+        if not (env.spec and env.spec.max_episode_steps):
+            cap = f"{DEFAULT_STEP_CAP:,}"
+            _log.info("%s has no time limit, so episodes end at %s steps. env.max_steps sets one.", config.env.id, cap)
+        if config.backend != "gymnasium":
+            try:
+                training, scoring = _compiled(config, env, spec, compute), Player(environment, spec)
+                scoring.start()  # now, since a model's file may be edited while the run lasts
+                return Backends(spec, training, scoring)
+            except Unsupported as reason:
+                if config.backend == "compiled":
+                    raise not_compiled(reason) from reason
+                _log.info("Using the Gymnasium back end: %s.", reason)
+    return worker_backends(config, compute.for_workers(environment), spec, compute)
+
+
+def not_compiled(reason: Unsupported) -> UsageError:
+    return UsageError(f"The compiled back end cannot run this: {reason}. Use the gymnasium one.")
+
+
+def compiled_rollouts(
+    config: Config, env: gym.Env[Any, Any], spec: PolicySpec, device: str, threads: int, real_starts: bool = False
+) -> Rollouts:
+    if device == HOST:
+        return CompiledRollouts(env, spec, threads, config.rollout.precision, real_starts)
+    return GpuRollouts(env, spec, device, config.rollout.precision, real_starts)
+
+
+def _compiled(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute) -> Rollouts:
+    if not compute.on_cluster:
+        return compiled_rollouts(config, env, spec, compute.device, compute.workers)
+    single = CompiledRollouts(env, spec, 1, config.rollout.precision)
+    # A share ends with lanes idle until its longest episode does, so each lane gets several.
+    return PooledRollouts(single, compute.pools(compute.workers), least_episodes=4 * single.plan.width)
+
+
+def worker_backends(config: Config, env_maker: EnvMaker, spec: PolicySpec, compute: Compute) -> Backends:
+    most = max(config.strategy.options.get("population") or compute.workers, config.eval.episodes)
+    pooled = PooledRollouts(Player(env_maker, spec), compute.pools(most))
+    if compute.episode_device != HOST:
+        try:
+            if spec.architecture.size < BATCHED_FROM:
+                raise Unsupported(f"it has fewer than {BATCHED_FROM:,} parameters")
+            return Backends(spec, BatchedRollouts(env_maker, spec, min(compute.workers, most), compute.device), pooled)
+        except Unsupported as reason:
+            _log.info("The policy acts in the workers, and only the update runs on %s: %s.", compute.device, reason)
+    return Backends(spec, pooled, pooled)

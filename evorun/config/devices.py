@@ -1,0 +1,40 @@
+"""From a device's name to one that is known to work."""
+
+import numpy as np
+import torch
+
+from evorun.populations import GaussianNoise
+from evorun.support.arrays import HOST, placed
+from evorun.support.errors import UsageError
+from evorun.support.imports import require_extra
+from evorun.support.options import DEVICE_NAME
+
+
+def usable_device(name: str, setting: str = "device=") -> str:
+    """`cpu` or `cuda:N`. `setting` is how the user has asked for it."""
+    if not DEVICE_NAME.fullmatch(name):
+        raise UsageError(f"There is no {setting}{name}. Use cpu, cuda or cuda:N.")
+    if name == HOST:
+        return HOST
+    index, instead = int(name.partition(":")[2] or 0), f"or use {setting}cpu."
+    if not torch.backends.cuda.is_built():
+        raise UsageError(
+            f"{setting}{name} needs CUDA, which torch {torch.__version__} lacks. Install a CUDA build, {instead}"
+        )
+    if not (count := torch.cuda.device_count()):
+        raise UsageError(
+            f"{setting}{name} needs a GPU, and CUDA finds none. Check nvidia-smi and CUDA_VISIBLE_DEVICES, {instead}"
+        )
+    if index >= count:
+        raise UsageError(f"There is no {setting}{name}: the last GPU is cuda:{count - 1}.")
+    require_extra("cuda", "numba_cuda")
+    device = f"cuda:{index}"
+    try:
+        torch.cuda.set_device(device)
+        on_gpu, on_host = (placed(GaussianNoise(0).directions(0, 4, 40, at) * 2, HOST) for at in (device, HOST))
+        np.testing.assert_allclose(on_gpu, on_host, atol=1e-4, err_msg="its noise is not the host's")
+    except Exception as error:
+        reason = " ".join(str(error).split())[:300]
+        raise UsageError(f"{device} cannot run kernels ({reason}). It needs a driver for CUDA 13, {instead}") from error
+    torch.backends.cudnn.deterministic = True  # or a resumed run would not repeat a convolution's gradients
+    return device

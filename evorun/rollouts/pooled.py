@@ -1,0 +1,64 @@
+"""Spreads a back end over a pool of workers, on this machine or on a cluster."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from evorun.policies.normalizer import Normalizer
+from evorun.populations import DensePopulation, Population
+from evorun.populations.noise import load_noise_kernel
+from evorun.rollouts.interface import Episodes, Rollouts, Seeds, Share
+from evorun.support.arrays import HOST
+from evorun.support.workers import Pool
+
+
+class _Servant:
+    def __init__(self, rollouts: Rollouts) -> None:
+        load_noise_kernel()
+        rollouts.start()
+        self._rollouts, self.close = rollouts, rollouts.close
+
+    def play(self, task: tuple[Population, Seeds], share: Share | None, normalizer: Normalizer) -> Episodes:
+        return self._rollouts.play(*(share.of(*task) if share else task), normalizer)
+
+
+class PooledRollouts:
+    """Each worker gets a copy of `single`, which has not started. It wants at least `least_episodes` at a time."""
+
+    def __init__(self, single: Rollouts, make_pool: Callable[..., Pool], least_episodes: int = 1) -> None:
+        self.name, self._single, self._least_episodes = single.name, single, least_episodes
+        self._pool = make_pool(_Servant, single)
+
+    def start(self) -> None:
+        self._pool.start()
+
+    def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
+        requests = self._requests(population.to(HOST), seeds, self._pool.share(normalizer.to(HOST)))
+        return Episodes.joined(self._pool.map("play", requests))
+
+    def _requests(self, population: Population, seeds: Seeds, normalizer: Any) -> Iterator[tuple[Any, ...]]:
+        shares = self._shares(range(len(population)), range(seeds.per_member))
+        if isinstance(population, DensePopulation) and len(population) > 1:  # each row goes only where it is played
+            return ((share.of(population, seeds), None, normalizer) for share in shares)
+        whole = self._pool.share((population, seeds))
+        return ((whole, share, normalizer) for share in shares)
+
+    def _shares(self, members: range, episodes: range) -> Iterator[Share]:
+        if len(members) == 1:  # as in evaluation, where its episodes are shared out instead
+            return (Share(members, part) for part in shrinking_parts(episodes, self._pool.count, self._least_episodes))
+        least = -(-self._least_episodes // len(episodes))
+        return (Share(part, episodes) for part in shrinking_parts(members, self._pool.count, least))
+
+    def memory_needed(self) -> float:
+        return self._pool.memory_needed(self._single.memory_needed())
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def shrinking_parts(items: range, workers: int, unit: int) -> Iterator[range]:
+    """Few messages at first, and no worker left waiting long at the end. Parts are whole units, if all get one."""
+    unit = min(unit, -(-len(items) // workers))
+    while items:
+        size = unit * max(1, len(items) // (4 * workers * unit))
+        yield items[:size]
+        items = items[size:]

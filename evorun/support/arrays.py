@@ -1,0 +1,42 @@
+"""Arrays that are NumPy's on the host and torch's on a GPU, so that one piece of code serves both.
+
+NumPy is the faster on small arrays, and spares workers the import of torch. Such code keeps to the calls
+that the two libraries share, and never branches on a value, since a GPU would have to stop and send it.
+"""
+
+import importlib
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+HOST = "cpu"
+
+
+def library(device: str) -> ModuleType:
+    return np if device == HOST else importlib.import_module("torch")
+
+
+def device_of(array: Array) -> str:
+    return str(array.device)
+
+
+def library_of(array: Array) -> ModuleType:
+    return library(device_of(array))
+
+
+def placed(array: Array, device: str) -> Array:
+    """An array or a tensor from anywhere, in that device's form. It shares memory if it was there already."""
+    if device != HOST:
+        return library(device).as_tensor(array, device=device)
+    return array if isinstance(array, np.ndarray | np.generic) else array.cpu().numpy()
+
+
+def one_if_zero(divisor: Array) -> Array:
+    return divisor + (divisor == 0)
+
+
+def cast(array: Array, dtype: str) -> Array:
+    xp = library_of(array)
+    return xp.asarray(array, dtype=getattr(xp, dtype))

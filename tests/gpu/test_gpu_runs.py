@@ -1,0 +1,197 @@
+import contextlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import EVOLUTION, TOY, evorun, example, example_command, outcome, refused, rows, summary
+from torch import nn
+
+from evorun.config import backends, compute
+from evorun.config.build import build_learner
+from evorun.config.compose import choices, compose
+from evorun.config.overrides import single_run_settings
+from evorun.games.evaluator import PolicyValueEvaluator
+from evorun.optim import AdamDelta
+from evorun.policies.batched import BatchedNetwork
+from evorun.runs import checkpoints, evaluation
+from evorun.strategies import ES
+from evorun.support import memory
+from evorun.support.nested import map_leaves
+from evorun.support.workers import WorkerPool
+
+SMALL = "env=pendulum env.max_steps=20 strategy.population=6 eval.episodes=3 eval.every=2 eval.score_episodes=1"
+TINY = f"{SMALL} policy.hidden=[2] policy.activation=relu"  # the simulator starts a thread for each pair of noise
+METHODS = [
+    *(f"strategy={name}" for name in EVOLUTION),
+    *(f"optimizer={name}" for name in choices("optimizer") if name != "ranger"),
+    "strategy=cma_es strategy.separable=true",
+    "policy.normalize=false optimizer.swa=true",
+]
+GAME = (
+    "env=tic_tac_toe env.opponent=random policy.hidden=[8] strategy.games=4 strategy.simulations=4 "
+    "strategy.match_simulations=2 strategy.batch_size=16 eval.episodes=2 eval.score_episodes=2 workers=1"
+)
+
+
+def learner_for(line):
+    return contextlib.closing(build_learner(compose([], single_run_settings(line.split())), workers=1))
+
+
+def tensors_in(state):
+    found = []
+    map_leaves(state, torch.Tensor, found.append)
+    return found
+
+
+def last_parameters(run):
+    return checkpoints.latest(Path(run, "checkpoints"))["learner"]["policy"]["parameters"].numpy()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_state_lives_on_the_gpu_and_only_metrics_leave_it(method, transfers):
+    with learner_for(f"{TINY} {method} device=cuda") as learner:
+        learner.step()
+        transfers.clear()
+        learner.step()
+        adapts_sigma = any(name in method for name in ("pgpe", "snes", "cma_es"))
+        assert +transfers == {"down": 1 + adapts_sigma}
+        transfers.clear()
+        learner.validate()
+        assert +transfers == {"down": 1}
+        assert all(tensor.is_cuda for tensor in tensors_in(learner.state_dict()))
+
+
+@pytest.mark.parametrize("strategy", EVOLUTION)
+def test_a_run_resumes_exactly_on_the_gpu_and_goes_on_on_either_device(strategy):
+    train = f"train {TINY} strategy={strategy}"
+    evorun(f"{train} device=cuda stop.generations=4 --out gpu")
+    evorun(f"{train} device=cpu stop.generations=4 --out cpu")
+    for first, second in (("cuda", "cuda:0"), ("cuda", "cpu"), ("cpu", "cuda")):
+        evorun(f"{train} device={first} stop.generations=2 --out {first}-{second}")
+        evorun(f"resume {first}-{second} device={second} stop.generations=4")
+    assert outcome("cuda-cuda:0") == outcome("gpu")
+    assert rows("gpu")[0]["return_max"] == pytest.approx(rows("cpu")[0]["return_max"], rel=1e-6)
+    for run in ("gpu", "cuda-cpu", "cpu-cuda"):
+        assert len(rows(run)) == 4
+        if strategy not in ("ga", "cma_es"):  # one breeds with the device's generator; the other's axes may flip
+            assert last_parameters(run) == pytest.approx(last_parameters("cpu"), abs=1e-4)
+    assert not any(tensor.is_cuda for tensor in tensors_in(torch.load("gpu/checkpoints/best.pt")))
+
+
+@pytest.mark.parametrize("trained_on", ["cpu", "cuda"])
+def test_a_checkpoint_evaluates_on_either_device(trained_on):
+    evorun(f"train {TINY} device={trained_on} stop.generations=2 --out run")
+    real, *others = (
+        json.loads(evorun(f"eval run --episodes 3 --json --device {device} --backend {backend}").stdout)["returns"]
+        for device in ("cpu", "cuda")
+        for backend in ("gymnasium", "compiled")
+    )
+    assert others == [pytest.approx(real, rel=1e-4)] * 3
+
+
+def test_a_gpu_run_learns():
+    evorun("train device=cuda strategy.population=32 eval.episodes=4 stop.generations=40 stop.score=300 --out run")
+    assert summary("run")["stopped_by"] == "score"
+
+
+@pytest.mark.usefixtures("own_envs")
+@pytest.mark.parametrize("policy", ["", "policy=lstm policy.units=2"])
+def test_large_policies_act_in_batches_on_the_gpu_and_small_ones_in_workers(policy, monkeypatch):
+    settings = TOY.replace("policy.hidden=[]", policy) if policy else TOY
+    train = f"train {settings} env.id=toy_envs:Toy-v0 stop.generations=2"
+    places = []
+
+    def forward(network, inputs, forward=BatchedNetwork.forward):
+        places.append(inputs.is_cuda)
+        return forward(network, inputs)
+
+    monkeypatch.setattr(BatchedNetwork, "forward", forward)
+    assert "only the update runs on cuda:0" in evorun(f"{train} device=cuda --out small").stderr
+    assert not places
+    monkeypatch.setattr(backends, "BATCHED_FROM", 1)
+    evorun(f"{train} device=cuda --out large")
+    assert set(places) == {True}
+    evorun(f"{train} --out cpu")
+    for run in ("small", "large"):
+        assert last_parameters(run) == pytest.approx(last_parameters("cpu"), abs=1e-5)
+        assert summary(run)["score"] == pytest.approx(summary("cpu")["score"], abs=1e-4)
+
+
+class PoolInThisProcess(WorkerPool):
+    """The pretended GPU does not reach workers."""
+
+    def start(self):
+        pass
+
+    def map(self, method, requests):
+        make, arguments = self._recipe
+        return [getattr(make(*arguments), method)(*request) for request in requests]
+
+
+def test_self_play_trains_and_searches_on_the_gpu(monkeypatch, transfers):
+    places = []
+
+    def forward(evaluator, weights, batch, forward=PolicyValueEvaluator._forward):
+        places.append(next(weights.replicas[0].parameters()).is_cuda)
+        return forward(evaluator, weights, batch)
+
+    monkeypatch.setattr(PolicyValueEvaluator, "_forward", forward)
+    for module in (compute, evaluation):
+        monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
+    with learner_for(f"{GAME} device=cuda") as learner:
+        learner.step()
+        learner.validate()
+        state = learner.state_dict()
+    assert set(places) == {True}
+    assert all(tensor.is_cuda for tensor in tensors_in([state[key] for key in ("model", "optimizer", "replay")]))
+    assert transfers["up"] >= len(places)
+
+
+def test_a_self_play_run_changes_device(monkeypatch, real_gpu):
+    for module in () if real_gpu else (compute, evaluation):
+        monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
+    evorun(f"train {GAME} device=cuda stop.generations=2 --out whole")
+    evorun(f"train {GAME} device=cuda stop.generations=1 --out run")
+    evorun("resume run stop.generations=2")
+    assert outcome("run") == outcome("whole")
+    evorun("resume run device=cpu stop.generations=3")
+    evorun("resume run device=cuda stop.generations=4")
+    assert len(json.loads(evorun("eval run --device cuda --episodes 2 --json").stdout)["returns"]) == 2
+
+
+def test_an_own_strategy_stays_on_the_host_while_the_gpu_plays():
+    Path("my_strategy.py").write_text(example("docs/extending.md", 1))
+    train = f"{example_command('docs/extending.md', 1)} {TINY} stop.generations=3"
+    assert "stays on the host" in evorun(f"{train} device=cuda --out gpu").stderr
+    evorun(f"{train} --out cpu")
+    assert last_parameters("gpu") == pytest.approx(last_parameters("cpu"), abs=1e-4)
+
+
+def test_ask_and_tell_follow_the_model_to_the_gpu(gpu):
+    model = nn.Linear(2, 1).to(gpu)
+    strategy = ES(model, AdamDelta(model.parameters(), lr=0.1), population=8)
+    before = strategy.solution().sum().item()
+    for tell in (
+        lambda population: population.rows().sum(dim=1),
+        lambda population: population.rows().sum(dim=1).cpu().numpy(),
+        lambda population: [net.weight.sum() + net.bias[0] for net in strategy.candidates(population)],
+    ):
+        strategy.tell(tell(strategy.ask()))
+    assert strategy.solution().sum().item() > before + 0.3
+    with pytest.raises(ValueError, match="NaN"):
+        strategy.tell(np.full(8, np.nan))
+
+
+def test_a_missing_or_full_gpu_is_refused(monkeypatch):
+    assert "the last GPU is" in refused("train device=cuda:99")
+    monkeypatch.setattr(memory, "_gpu_bytes", lambda _: 1e6)
+    assert "GPU memory" in refused("train device=cuda strategy.population=1e5")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert "finds none" in refused("train device=cuda")
+
+
+def test_a_gpu_that_cannot_run_kernels_is_refused(monkeypatch):
+    monkeypatch.setattr("evorun.populations.noise.load_gpu_kernel", lambda *_: lambda *values: values[-1].zero_())
+    assert "cannot run kernels" in refused("train device=cuda")
