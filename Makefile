@@ -5,7 +5,7 @@ EXTRAS := atari,box2d,cuda,games,joblib,mujoco,onnx,optuna,plot,ray,slurm,tensor
 BIN := .venv/bin
 PEERS := .venv-peers
 
-.PHONY: setup run test lint smoke bench clean
+.PHONY: setup run test test-gpu test-gpu-simulated test-cluster lint smoke bench clean
 
 setup: .venv/.installed
 
@@ -19,6 +19,15 @@ run: setup
 
 test: setup
 	$(BIN)/pytest -n auto $(ARGS)
+
+test-gpu: setup
+	EVORUN_TEST_GPU=real $(BIN)/pytest tests/gpu $(ARGS)
+
+test-gpu-simulated: setup
+	$(BIN)/pytest -n auto tests/gpu $(ARGS)
+
+test-cluster: setup
+	$(BIN)/python tests/cluster/isolated.py $(BIN)/pytest tests/cluster $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -30,3 +30,6 @@ jobs:
       - run: make lint
       - run: make smoke
       - run: make test
+      - run: make test-gpu-simulated
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0  # for a network namespace
+      - run: make test-cluster

@@ -1,31 +1,84 @@
-"""A pool whose requests are Ray tasks. They hold no state, so Ray runs those of a dead worker or node elsewhere."""
+"""A pool of workers on a Ray cluster."""
 
-import itertools
 import logging
 import pickle
+import socket
+import tempfile
+import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import ray
-
-from evorun.cluster.serving import serve
-from evorun.support import interrupts
-from evorun.support.errors import RunError
+from evorun.cluster.address import endpoint, resolved
+from evorun.cluster.serving import Shared
+from evorun.cluster.shipping import stage
+from evorun.support.errors import RunError, UsageError
+from evorun.support.imports import require_extra
 from evorun.support.versions import installed_versions
-from evorun.support.workers import result_of
+from evorun.support.workers import WorkerDied, WorkerPool
 
 RETRIES = 4  # not without end: an environment that crashes its process would do so everywhere
-_POLL_SECONDS = 0.1
+# Else a driver connects to a public address to learn its own, which it has from its node anyway.
+OFFLINE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 _log = logging.getLogger(__name__)
 
 
-class RayPool:
-    """For a connected driver, which `close` disconnects. At most `limit` requests run at once, if one is given."""
+class Destination(NamedTuple):
+    address: str
+    timeout: float
+    files: dict[Path, Path]  # for the workers' folder, as `stage` takes them
+    most_workers: int | None
 
-    def __init__(self, limit: int | None, make: Callable[..., Any], *arguments: Any) -> None:
-        self._limit, self._has_warned = limit, False
-        self._recipe = self.share((installed_versions(), pickle.dumps((make, arguments))))
-        self._task: Any = ray.remote(serve).options(num_cpus=1, max_retries=RETRIES, enable_task_events=False)
+
+def _driver(*arguments: Any) -> Any:
+    from evorun.cluster.driver import Driver  # only the helper imports Ray
+
+    return Driver(*arguments)
+
+
+class RayPool:
+    """It joins the cluster at once, so that a run is refused before it has a folder."""
+
+    def __init__(self, destination: Destination, make: Callable[..., Any], *arguments: Any) -> None:
+        require_extra("ray", "ray")
+        self._address, self._limit, self._has_warned = resolved(destination.address), destination.most_workers, False
+        recipe = pickle.dumps((installed_versions(), pickle.dumps((make, arguments))))
+        self._helper = WorkerPool(1, _driver, recipe, self._limit, RETRIES, variables=OFFLINE)
+        with tempfile.TemporaryDirectory() as folder:
+            stage(destination.files, Path(folder))
+            try:
+                self._join(folder if destination.files else None, destination.timeout)
+            except BaseException:
+                self.close()
+                raise
+
+    def _join(self, folder: str | None, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        try:
+            if target := endpoint(self._address):
+                socket.create_connection(target, timeout).close()  # Ray would not say that it was refused
+            self._helper.start()
+            (reason,) = self._helper.each("join", [(self._address, folder)], max(0, deadline - time.monotonic()))
+        except TimeoutError:
+            reason = f"no success within cluster.timeout={timeout:g} s"
+        except OSError as error:
+            reason = error.strerror
+        except WorkerDied:
+            reason = "Ray gave up"
+        if reason:
+            raise UsageError(
+                f"Cannot join a Ray cluster at {self._address}: {reason}. "
+                "Check it with ray status, on one of its nodes; evorun must run on one too."
+            )
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        try:
+            return self._helper.each(method, [arguments])[0]
+        except WorkerDied:
+            raise RunError(
+                f"Lost the Ray cluster at {self._address}: its head, or this machine's node, has gone. "
+                "Resume when it is back, or with cluster=local."
+            ) from None
 
     @property
     def count(self) -> int:
@@ -34,8 +87,7 @@ class RayPool:
         return max(1, min(cpus, self._limit or cpus))
 
     def _cpus(self) -> int:
-        with interrupts.deferred():
-            cpus = int(ray.cluster_resources().get("CPU", 0))
+        cpus: int = self._ask("cpus")
         if not cpus and not self._has_warned:
             _log.warning("The cluster has no CPUs. Waiting for a node to join; Ctrl-C saves and stops.")
         self._has_warned = not cpus
@@ -44,43 +96,22 @@ class RayPool:
     def start(self) -> None:
         self.map(None, [()] * self.count)
 
-    def share(self, value: Any) -> Any:
-        """Ray sends it once to each node that needs it. As a pickle, since Ray's own arrays are read-only."""
-        with interrupts.deferred():
-            return ray.put(pickle.dumps(value))
+    def share(self, value: Any) -> Shared:
+        return Shared(value)
 
     def map(self, method: str | None, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
-        waiting = enumerate(requests)
-        running: dict[Any, int] = {}
-        results: dict[int, Any] = {}
-        with interrupts.deferred():  # Ray's own waits would swallow a signal's exception
-            while True:
-                for index, request in itertools.islice(waiting, self._limit and self._limit - len(running)):
-                    packed = (part if isinstance(part, ray.ObjectRef) else pickle.dumps(part) for part in request)
-                    running[self._task.remote(self._recipe, method, *packed)] = index
-                if not running:
-                    return [results[index] for index in range(len(results))]
-                wanted = 1 if len(running) == self._limit else len(running)  # each wait costs a look at all tasks
-                done, _ = ray.wait(list(running), num_returns=wanted, timeout=_POLL_SECONDS)
-                interrupts.check()
-                results.update(zip(map(running.pop, done), map(result_of, _replies(done)), strict=True))
-                if not done:
-                    self._cpus()
+        packed = [[part if isinstance(part, Shared) else pickle.dumps(part) for part in parts] for parts in requests]
+        replies = self._ask("begin", method, packed)
+        while replies is None:
+            self._cpus()
+            replies = self._ask("go_on")
+        if replies and (failure := replies[0][1]):
+            raise RunError(failure)
+        return [pickle.loads(result) for result, _ in replies]
 
     def memory_needed(self, each: float) -> float:
-        return 0
+        return self._helper.memory_needed(0)
 
     def close(self) -> None:
-        ray.shutdown()  # which also ends the running tasks
-
-
-def _replies(done: list[Any]) -> list[Any]:
-    try:
-        return ray.get(done)
-    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError) as error:
-        raise RunError(
-            f"The same episodes lost their worker {1 + RETRIES} times. "
-            "The environment may have crashed, or memory may have run out."
-        ) from error
-    except ray.exceptions.RayError as error:
-        raise RunError(f"The cluster could not run a task. Every node needs evorun installed.\n\n{error}") from error
+        """Ray ends a driver's tasks with it."""
+        self._helper.close()

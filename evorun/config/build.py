@@ -55,6 +55,16 @@ def build_learner(
     if not issubclass(method, Strategy | AlphaZero):
         raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
     compute = Compute(config, usable_device(config.device), workers)
+    try:
+        return _learner(config, method, compute, initial, trained_opponent)
+    except BaseException:
+        compute.abandon()
+        raise
+
+
+def _learner(
+    config: Config, method: Any, compute: Compute, initial: Policy | None, trained_opponent: dict[str, Any] | None
+) -> Learner:
     if not config.env.is_game:
         if not issubclass(method, Strategy):
             raise UsageError(f"strategy={config.strategy.name} is for games, such as env=tic_tac_toe.")

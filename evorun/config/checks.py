@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
-from evorun.cluster.connection import endpoint
+from evorun.cluster.address import endpoint
 from evorun.config.schema import Cluster, Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import first_not_plain, leaves
@@ -45,11 +45,8 @@ def _check_cluster(cluster: Cluster) -> None:
             raise UsageError(f"cluster.{key} does nothing with cluster=local. Add cluster=ray.")
     elif cluster.address is None:
         raise UsageError("cluster=ray needs cluster.address=HOST:PORT, or auto, of a cluster that is running already.")
-    elif cluster.address != "auto" and not endpoint(cluster.address):
-        raise UsageError(
-            f"cluster.address cannot be {cluster.address!r}. Give auto, or the HOST:PORT that ray start printed, "
-            "such as 10.0.0.1:6379."
-        )
+    else:
+        endpoint(cluster.address)
 
 
 def component_class(section: str, component: Component) -> type:

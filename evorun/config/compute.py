@@ -1,5 +1,6 @@
 """Where a run's work is done: on which device, and by which workers."""
 
+import contextlib
 import dataclasses
 import functools
 import logging
@@ -7,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from evorun.cluster.connection import connect
+from evorun.cluster.pool import Destination, RayPool
 from evorun.cluster.shipping import own_modules
 from evorun.config.schema import Config
 from evorun.rollouts.environments import EnvSpec
@@ -26,6 +27,11 @@ class Compute:
         self._config, self.device, self.on_cluster = config, device, config.cluster.name == "ray"
         self.workers = min(workers, usable_cores()) if self.on_cluster else workers
         self.episode_device = HOST if self.on_cluster else device
+        self._opened = contextlib.ExitStack()
+
+    def abandon(self) -> None:
+        """Leave the cluster, for a run that has been refused after it had joined."""
+        self._opened.close()
 
     def pools(self, most_workers: int) -> Callable[..., Pool]:
         """What makes a pool, from the class that its workers hold and that class's arguments."""
@@ -40,11 +46,10 @@ class Compute:
 
     def _ray_pool(self, make: Callable[..., Any], *arguments: Any) -> Pool:
         cluster = self._config.cluster
-        connect(str(cluster.address), cluster.timeout, self._travelling_files())
-        from evorun.cluster.pool import RayPool
-
-        pool = RayPool(self._config.workers, make, *arguments)
-        _log.info("Joined the Ray cluster, with %d worker%s for this run.", pool.count, "s" * (pool.count != 1))
+        destination = Destination(str(cluster.address), cluster.timeout, self._travelling_files(), self._config.workers)
+        pool = self._opened.enter_context(contextlib.closing(RayPool(destination, make, *arguments)))
+        workers = pool.count
+        _log.info("Joined the Ray cluster, with %d worker%s for this run.", workers, "s" * (workers != 1))
         if self.device != HOST:
             _log.info("Episodes are played on the cluster's CPUs, and only the update runs on %s.", self.device)
         return pool

@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import select
 import selectors
 import subprocess
 from collections.abc import Callable, Iterable
@@ -12,6 +13,10 @@ from evorun.support.processes import start_module
 
 _CLOSING_SECONDS = 1.0
 _PROCESS_BYTES = 300e6
+
+
+class WorkerDied(RunError):
+    """Its process has ended."""
 
 
 class Pool(Protocol):
@@ -34,13 +39,6 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def result_of(reply: tuple[Any, str | None]) -> Any:
-    result, traceback = reply
-    if traceback:
-        raise RunError(f"A worker raised an exception.\n\n{traceback}")
-    return result
-
-
 class _Worker:
     def __init__(self, variables: dict[str, str]) -> None:
         self._process = start_module("evorun.support.worker_main", **variables)
@@ -55,16 +53,21 @@ class _Worker:
         except BrokenPipeError:
             raise self._death() from None
 
-    def receive(self) -> Any:
+    def receive(self, timeout: float | None = None) -> Any:
+        if timeout is not None and not select.select([self.replies], [], [], timeout)[0]:
+            raise TimeoutError
         try:
-            return result_of(pickle.load(self.replies))
+            result, traceback = pickle.load(self.replies)
         except (EOFError, pickle.UnpicklingError):
             raise self._death() from None
+        if traceback:
+            raise RunError(f"A worker raised an exception.\n\n{traceback}")
+        return result
 
-    def _death(self) -> RunError:
+    def _death(self) -> WorkerDied:
         code = self._process.wait()
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        return RunError(f"A worker {how}. The environment may have crashed, or memory may have run out.")
+        return WorkerDied(f"A worker {how}. The environment may have crashed, or memory may have run out.")
 
     def dismiss(self) -> None:
         with contextlib.suppress(BrokenPipeError):
@@ -102,12 +105,12 @@ class WorkerPool:
     def memory_needed(self, each: float) -> float:
         return self.count * (_PROCESS_BYTES + each)
 
-    def each(self, method: str, requests: list[tuple[Any, ...]]) -> list[Any]:
+    def each(self, method: str, requests: list[tuple[Any, ...]], timeout: float | None = None) -> list[Any]:
         """As `map`, but request i goes to worker i."""
         self.start()
         for worker, request in zip(self._workers, requests, strict=True):
             worker.send(method, request)
-        return [worker.receive() for worker in self._workers]
+        return [worker.receive(timeout) for worker in self._workers]
 
     def map(self, method: str, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
         self.start()

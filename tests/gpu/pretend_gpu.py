@@ -100,7 +100,8 @@ class _Renaming(TorchFunctionMode):
         if func in (torch.as_tensor, torch.tensor) and (device := kwargs.pop("device", None)):
             return func(*args, **kwargs).to(device)  # these would upload without passing the dispatcher
         result = func(*args, **kwargs)
-        if isinstance(generator := kwargs.get("generator"), Generator) and result.is_cuda == (generator.device.type == "cpu"):
+        generator = kwargs.get("generator")
+        if isinstance(generator, Generator) and result.is_cuda == (generator.device.type == "cpu"):
             raise RuntimeError(f"Expected a generator for {result.device}, in {func}")
         return result
 

@@ -45,7 +45,7 @@ def test_one_thread_an_episode_gives_the_bits_of_simd_lanes(gpu, env_id):
 def test_every_kernel_compiles_to_ptx_that_links_and_rounds_as_the_host(name):
     script, variables = Path(__file__).with_name("link_for_h100.py"), {**os.environ, "NUMBA_ENABLE_CUDASIM": "0"}
     ptx = subprocess.run([sys.executable, script, name], env=variables, stdout=subprocess.PIPE, check=True).stdout
-    arithmetic = (re.findall(r"\b(?:add|sub|mul|fma|mad|div|rcp|r?sqrt)\.[\w.]*f\d\d", ptx.decode()))
+    arithmetic = re.findall(r"\b(?:add|sub|mul|fma|mad|div|rcp|r?sqrt)\.[\w.]*f\d\d", ptx.decode())
     # Without .rn, the assembler would be free to fuse or to approximate.
     assert arithmetic
     assert all(re.fullmatch(r"\w+\.rn\.f\d\d", instruction) for instruction in arithmetic)

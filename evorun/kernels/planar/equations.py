@@ -1,6 +1,6 @@
 """The equations of motion in joint space, M·a = f: setting them up and solving them.
 
-Only the lower triangle of a matrix is used, and of that only the entries that `coupled_to` reaches.
+Only the lower triangle of a matrix is used, and of that only the entries of coupled joints.
 """
 
 from evorun.kernels.lanes import Lanes, Slots, inlined
@@ -51,10 +51,7 @@ def add_wrenches(model: Model, frames: Slots[Frame], wrenches: Slots[Spatial], f
 
 @inlined
 def are_coupled(model: Model, joint: int, earlier: int) -> bool:
-    for _ in range(len(model.joints)):
-        if joint > earlier:
-            joint = model.joints[joint].coupled_to
-    return joint == earlier
+    return (model.joints[joint].couplings >> earlier) & 1 == 1
 
 
 @inlined

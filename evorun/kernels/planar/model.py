@@ -28,7 +28,7 @@ class Joint(NamedTuple):
     damping: float
     stiffness: float
     spring_rest: float
-    coupled_to: int  # the previous joint that it shares a matrix entry with, or −1
+    couplings: int  # a bit for each joint, up to this one, that it shares a matrix entry with
 
 
 class Motor(NamedTuple):

@@ -95,9 +95,12 @@ class _Reader:
     def _joint(self, j: int, all_coupled: bool) -> Joint:
         """A contact between two limbs couples joints that the tree does not."""
         source = self.source
-        coupled_to = j - 1 if all_coupled else source.dof_parentid[j]
+        couplings, other = 0, j
+        while other >= 0:
+            couplings |= 1 << other
+            other = other - 1 if all_coupled else int(source.dof_parentid[other])
         armature, damping = source.dof_armature[j], source.dof_damping[j]
-        return Joint(armature, damping, source.jnt_stiffness[j], source.qpos_spring[j], coupled_to)
+        return Joint(armature, damping, source.jnt_stiffness[j], source.qpos_spring[j], couplings)
 
     def _motor(self, m: int) -> Motor:
         source = self.source
