@@ -4,8 +4,9 @@ TORCH ?= torch==2.13.0
 EXTRAS := atari,box2d,cuda,games,joblib,mujoco,onnx,optuna,plot,ray,slurm,tensorboard,video
 BIN := .venv/bin
 PEERS := .venv-peers
+PEER_LIST := benchmarks/peers/requirements.txt
 
-.PHONY: setup run test test-gpu test-gpu-simulated test-cluster lint smoke bench clean
+.PHONY: setup run test test-gpu test-gpu-simulated test-cluster lint smoke bench bench-gpu clean
 
 setup: .venv/.installed
 
@@ -41,13 +42,18 @@ smoke: setup
 	$(BIN)/evorun resume "$$folder/run" stop.generations=30 && \
 	$(BIN)/evorun eval "$$folder/run" --episodes 20 --min-score 475
 
-$(PEERS)/.installed: benchmarks/peers/requirements.txt
+$(PEERS)/.installed: $(PEER_LIST)
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install --quiet "$(TORCH)" -r $<
 	touch $@
 
 bench: setup $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-gpu: setup $(PEERS)/.installed
+	$(BIN)/python -c "from evorun.config.devices import usable_device; usable_device('cuda')"
+	$(PEERS)/bin/pip install --quiet "jax[cuda13]" -c $(PEER_LIST)
+	$(BIN)/python -m benchmarks gpu_speed
 
 clean:
 	rm -rf .venv $(PEERS) build dist *.egg-info .*_cache .hypothesis

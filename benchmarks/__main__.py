@@ -21,13 +21,15 @@ NAMES = (
     "other_strategies",
     "cma_es",
     "compare_speed",
+    "cluster_speed",
 )
+ON_REQUEST = ("gpu_speed",)
 
 parser = argparse.ArgumentParser(description="Each benchmark prints a Markdown table.")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NAMES)}")
 names = parser.parse_args().names or NAMES
-if unknown := set(names) - set(NAMES):
-    parser.error(f"no benchmark {unknown.pop()}; choose from {', '.join(NAMES)}")
+if unknown := set(names) - {*NAMES, *ON_REQUEST}:
+    parser.error(f"no benchmark {unknown.pop()}; choose from {', '.join(NAMES + ON_REQUEST)}")
 
 print(f"{usable_cores()} cores, {platform.machine()}, Python {platform.python_version()}")
 for name in names:

@@ -38,7 +38,7 @@ def peer(script: str, *arguments: object, **variables: str) -> dict[str, Any]:
     """A peer's script ends by printing one JSON object."""
     command = [ROOT / ".venv-peers/bin/python", ROOT / "benchmarks/peers" / script, *arguments]
     started = time.perf_counter()
-    result = json.loads(output(command, **variables).splitlines()[-1])
+    result = json.loads(output(command, **{"JAX_PLATFORMS": "cpu", **variables}).splitlines()[-1])
     return {**result, "process_seconds": time.perf_counter() - started}
 
 

@@ -92,6 +92,13 @@ def test_the_cache_is_reused_and_survives_damage(tmp_path, monkeypatch):
     assert first_word() == expected
 
 
+def test_processes_that_start_together_compile_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVORUN_CACHE", str(tmp_path / "new"))
+    code = "import logging; logging.basicConfig(level=20); import evorun.populations.noise as n; n.load_noise_kernel()"
+    processes = [subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) for _ in range(3)]
+    assert sum(process.communicate()[1].count(b"Compiling") for process in processes) == 1
+
+
 def test_an_unwritable_cache_only_warns(tmp_path, monkeypatch, caplog):
     (tmp_path / "file").touch()
     monkeypatch.setenv("EVORUN_CACHE", str(tmp_path / "file" / "cache"))

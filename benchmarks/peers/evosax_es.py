@@ -33,9 +33,9 @@ def trainer(
     return jax.jit(lambda carry: jax.lax.scan(generation, carry, length=generations)), first
 
 
-def speed(hidden: list[int], generator: str) -> dict[str, float]:
+def speed(hidden: list[int], generator: str, population: int) -> dict[str, float]:
     network = MLP((*hidden, 1), output_fn=lambda x, _key: 2 * x)
-    population, generations = 1024, 5 if len(hidden) > 1 else 30
+    generations = (5 if len(hidden) > 1 else 30) * (1 if jax.default_backend() == "cpu" else 10)
     train, carry = trainer("Pendulum-v1", network, population, generations, jax.random.key(0, impl=generator))
     seconds = []
     for _ in range(4):  # the first compiles
@@ -58,4 +58,4 @@ def solve(seed: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     mode, first, *rest = sys.argv[1:]
-    print(json.dumps(speed(json.loads(first), *rest) if mode == "speed" else solve(int(first))))
+    print(json.dumps(speed(json.loads(first), rest[0], int(rest[1])) if mode == "speed" else solve(int(first))))

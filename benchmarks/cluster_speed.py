@@ -1,0 +1,132 @@
+"""Two Ray nodes of one CPU each, on loopback: their speed, their traffic, and what their costs imply at scale."""
+
+import contextlib
+import functools
+import importlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from statistics import median
+
+import platformdirs
+import psutil
+
+from benchmarks.harness import ROOT, header, row, trained
+from evorun.cluster.pool import Destination, RayPool
+from evorun.config.build import build_learner
+from evorun.config.compose import compose
+from evorun.config.overrides import single_run_settings
+from evorun.learners.interface import Learner
+from evorun.rollouts.pooled import shrinking_parts
+
+TESTS = ROOT / "tests/cluster"
+HOPPER = ("env=hopper", "policy.hidden=[]", "eval.score_episodes=1")
+# Each back end with a population whose generations take over a second, and its unit of a share.
+BACKENDS = {"compiled": (4096, 32), "gymnasium": (24, 1)}
+LARGE = 10_000  # members, of 1,000 steps each
+
+
+def speeds(on_ray: list[str]) -> dict[str, float]:
+    """Returns each back end's steps a second on one core."""
+    header("Back end", "Population", "Seconds a generation", "Local steps a second", "On Ray", "Ratio", "Rounds")
+    per_core = {}
+    with trained(*HOPPER, "stop.steps=1e7") as walking:
+        for backend, (population, _) in BACKENDS.items():
+            settings = [*HOPPER, f"backend={backend}", f"strategy.population={population}", "stop.generations=12"]
+            settings += [f"init_from={walking.folder}", "strategy.sigma=0.02", "eval.episodes=2"]
+            rounds = []
+            for _ in range(5):
+                with trained(*settings, "workers=2") as near, trained(*settings, *on_ray) as far:
+                    assert near.summary["env_steps"] == far.summary["env_steps"]
+                    rounds.append((near.steps_per_second, far.steps_per_second, near.summary["seconds"] / 12))
+            local, remote, seconds = map(median, zip(*rounds, strict=True))
+            ratios = [theirs / ours for ours, theirs, _ in rounds]
+            figures = (f"{seconds:.1f}", f"{local:,.0f}", f"{remote:,.0f}", f"{median(ratios):.0%}")
+            row(backend, f"{population:,}", *figures, f"{min(ratios):.0%} to {max(ratios):.0%}")
+            per_core[backend] = local / 2
+    return per_core
+
+
+@contextlib.contextmanager
+def started(*settings: str) -> Iterator[Learner]:
+    with contextlib.closing(build_learner(compose([], single_run_settings(list(settings))), workers=1)) as learner:
+        learner.start()
+        learner.step()
+        yield learner
+
+
+def traffic(on_ray: list[str], bytes_so_far: Callable[[], int]) -> None:
+    header("Hidden layers", "Bytes of the centre", "Population", "Population × centre", "Bytes a generation")
+    for hidden, size in (("[16]", 81), ("[500,500]", 253_001)):
+        for population in (64, 1024, 16_384)[: 3 if size < 1000 else 2]:
+            settings = f"env=pendulum env.max_steps=20 policy.hidden={hidden} strategy.population={population}"
+            with started(*settings.split(), "rollout.episodes=1", "backend=gymnasium", *on_ray) as learner:
+                before = bytes_so_far()
+                for _ in range(5):
+                    learner.step()
+                sent = (bytes_so_far() - before) / 5
+            row(hidden, f"{4 * size:,}", f"{population:,}", f"{4 * size * population:,}", f"{sent:,.0f}")
+
+
+def driver_seconds(work: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """For one call: the wall time, and the processor time of the run's process and its helper."""
+    processes = [psutil.Process(), *(p for p in psutil.Process().children() if "worker_main" in str(p.cmdline()))]
+
+    def clocks() -> tuple[float, float]:
+        return time.perf_counter(), sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    before = clocks()
+    for _ in range(repeats):
+        work()
+    wall, processor = ((end - start) / repeats for start, end in zip(before, clocks(), strict=True))
+    return wall, processor
+
+
+def costs(address: str, on_ray: list[str]) -> tuple[float, float, float]:
+    with contextlib.closing(RayPool(Destination(address, 30, {}, None), dict)) as pool:
+        pool.start()
+
+        def empty_tasks(count: int) -> None:
+            pool.map("get", [(pool.share(pool.count), pool.share(None))] * count)
+
+        generation, _ = driver_seconds(functools.partial(empty_tasks, 2), 200)
+        task = driver_seconds(functools.partial(empty_tasks, 4000), 3)[1] / 4000
+    with started(*HOPPER, "strategy.population=1e5", "env.max_steps=1", *on_ray) as learner:
+        member = driver_seconds(learner.step, 10)[1] / 1e5
+    header("Cost", "Measured")
+    row("a generation of two empty tasks, in wall time", f"{generation * 1e3:.1f} ms")
+    row("each task, in the driver's processor time", f"{task * 1e3:.2f} ms")
+    row("each member, in the driver's processor time", f"{member * 1e6:.1f} µs")
+    return generation, task, member
+
+
+def estimate(per_core: dict[str, float], generation: float, task: float, member: float) -> None:
+    cores = (10, 30, 100, 300, 1000)
+    header("Estimated speed-up over one core", *(f"{count:,} cores" for count in cores))
+    for backend, population in (("gymnasium", LARGE), ("compiled", LARGE), ("compiled", 10 * LARGE)):
+        work, gains = population * 1000 / per_core[backend], []
+        for count in cores:
+            tasks = len(list(shrinking_parts(range(population), count, BACKENDS[backend][1])))
+            gains.append(work / (work / count + generation + tasks * task + population * member))
+        row(f"{backend}, population {population:,}", *(f"{gain:,.0f}" for gain in gains))
+
+
+def main() -> None:
+    subprocess.run([sys.executable, TESTS / "isolated.py", sys.executable, "-m", __name__], cwd=ROOT, check=True)
+
+
+if __name__ == "__main__":
+    sys.path.append(str(TESTS))
+    os.environ.setdefault("EVORUN_CACHE", platformdirs.user_cache_dir("evorun"))  # the cluster has a home of its own
+    loopback = importlib.import_module("loopback")
+    with loopback.two_nodes() as cluster:
+        ray_at = ["cluster=ray", f"cluster.address={cluster.address}"]
+        speed = speeds(ray_at)
+        print()
+        traffic(ray_at, loopback.loopback_bytes)
+        print()
+        measured = costs(cluster.address, ray_at)
+        print()
+        estimate(speed, *measured)

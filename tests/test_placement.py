@@ -1,0 +1,175 @@
+"""What devices and clusters need that shows without either. tests/gpu and tests/cluster have the rest."""
+
+import contextlib
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import ROOT, SMALL, evorun, refused
+from hypothesis import given
+from hypothesis import strategies as st
+from test_rollouts import assert_same_bits, setting, toy
+
+from evorun.cluster import shipping
+from evorun.config.compose import compose
+from evorun.config.overrides import single_run_settings
+from evorun.config.policies import policy_spec
+from evorun.kernels.task import Start, Task, Unsupported
+from evorun.policies.architecture import ModuleSpec
+from evorun.policies.normalizer import Normalizer
+from evorun.populations import GaussianNoise, MirroredPopulation
+from evorun.rollouts import batched
+from evorun.rollouts.batched import BatchedRollouts
+from evorun.rollouts.environments import EnvSpec
+from evorun.rollouts.interface import Seeds, blocks
+from evorun.rollouts.player import Player
+from evorun.rollouts.pooled import shrinking_parts
+from evorun.rollouts.starts import Starts
+from evorun.support.errors import UsageError
+
+RAY = "cluster=ray cluster.address"
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("device=gpu", "cpu, cuda or cuda:N"),
+        ("device=0", "cpu, cuda or cuda:N"),
+        ("device=cuda:999", "device=cuda:999"),
+        ("cluster=rey", "Did you mean ray?"),
+        ("cluster=ray", "needs cluster.address"),
+        ("cluster.address=head:6379", "Add cluster=ray"),
+        (f"{RAY}=local", "HOST:PORT"),
+        (f"{RAY}=ray://head:10001", "HOST:PORT"),
+        (f"{RAY}=head", "HOST:PORT"),
+        (f"{RAY}=head:99999", "HOST:PORT"),
+        (f"{RAY}=auto", "RAY_ADDRESS cannot be 'local'"),
+        (f"{RAY}=auto cluster.files=[gone.txt]", "gone.txt, which does not exist"),
+    ],
+)
+def test_what_cannot_work_is_refused(settings, words, monkeypatch):
+    monkeypatch.setenv("RAY_ADDRESS", "local")
+    assert words in refused(f"train {settings}")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_cuda_without_a_gpu_is_refused_everywhere():
+    assert "or use device=cpu" in refused("train device=cuda")
+    assert "or use device=cpu" in refused("train -m device=cuda seed=0,1")
+    evorun(f"train {SMALL} stop.generations=1 --out run")
+    before = Path("run/config.yaml").read_text()
+    assert "or use device=cpu" in refused("resume run device=cuda stop.generations=2")
+    assert "or use --device cpu" in refused("eval run --device cuda")
+    assert Path("run/config.yaml").read_text() == before
+
+
+def mirrored(members, size=1):
+    return MirroredPopulation(np.zeros(size, np.float32), 0.3, GaussianNoise(0), range(members))
+
+
+@given(st.integers(1, 12), st.integers(1, 9), st.integers(0, 5), st.integers(1, 20))
+def test_blocks_hold_every_episode_once_and_in_order(members, per_member, most_members, most_episodes):
+    population, seeds = mirrored(members), Seeds(100, per_member)
+    parts = [some.first + some.offsets(part) for part, some in blocks(population, seeds, most_members, most_episodes)]
+    assert np.concatenate(parts, axis=None).tolist() == (100 + seeds.offsets(population)).ravel().tolist()
+    assert all(part.size <= most_episodes and len(part) <= max(1, most_members) for part in parts)
+
+
+@given(st.integers(1, 5000), st.integers(1, 40), st.integers(1, 64))
+def test_shares_cover_the_population_and_shrink(count, workers, unit):
+    parts = list(shrinking_parts(range(count), workers, unit))
+    assert [item for part in parts for item in part] == list(range(count))
+    assert list(map(len, parts)) == sorted(map(len, parts), reverse=True)
+    assert len(parts[0]) <= -(-count // workers)
+
+
+def test_a_start_depends_on_its_whole_seed_and_on_nothing_else():
+    starts = Starts(Task(None, None, None, (Start(-1, 1), Start(3, 3, 0.1))))
+    together = starts.draw(2**32 - 2, np.arange(4))
+    assert np.array_equal(together[2:], starts.draw(2**32, np.arange(2)))
+    assert len(np.unique([together, starts.draw(2**33 - 2, np.arange(4))])) == 16
+
+
+def batched_episodes(env_spec, spec, workers, *arguments):
+    with contextlib.closing(BatchedRollouts(env_spec, spec, workers, "cpu")) as rollouts:
+        return rollouts.play(*arguments)
+
+
+def assert_close(ours, theirs):
+    for column, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(column, expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("make", [lambda: EnvSpec("CartPole-v1", max_steps=40), lambda: toy(quirk="global_random")])
+def test_batched_episodes_are_the_usual_ones_with_any_workers(make, monkeypatch):
+    monkeypatch.setattr(batched, "SIDE_BY_SIDE", 10)
+    _, spec, population, normalizer = setting(make())
+    arguments = (population, Seeds(9, 2), normalizer)
+    played = batched_episodes(make(), spec, 1, *arguments)
+    assert_close(played, Player(make(), spec).play(*arguments))
+    assert_same_bits(played, batched_episodes(make(), spec, 3, *arguments))
+
+
+@pytest.mark.parametrize("policy", ["lstm", "conv policy.layers=[[2,1,1]] policy.dense=4 policy.input_scale=1"])
+def test_recurrent_and_convolutional_networks_are_batched(policy):
+    shape = {"_target_": "gymnasium.wrappers.ReshapeObservation", "shape": (2, 2)}
+    env_spec = EnvSpec("CartPole-v1", max_steps=30, wrappers=[shape])
+    spec = policy_spec(compose([], single_run_settings(f"policy={policy}".split())), env_spec.make())
+    arguments = (mirrored(6, spec.architecture.size), Seeds(0, 2), Normalizer.empty(4))
+    assert_close(batched_episodes(env_spec, spec, 1, *arguments), Player(env_spec, spec).play(*arguments))
+
+
+class Branching(torch.nn.Linear):
+    def __init__(self, input_shape, outputs):
+        super().__init__(input_shape[0], outputs)
+
+    def forward(self, inputs):
+        return super().forward(inputs if inputs.sum() > 0 else -inputs)
+
+
+def test_a_network_that_cannot_be_batched_says_so():
+    env_spec = EnvSpec("CartPole-v1")
+    spec = setting(env_spec)[1]
+    network = ModuleSpec(f"{__name__}.Branching", {}, (4,), 2, size=10)
+    with pytest.raises(Unsupported, match="vmap"):
+        BatchedRollouts(env_spec, type(spec)(spec.observation_space, spec.action_space, network, True), 1, "cpu")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    files = {
+        "my_pack/__init__.py": "import numpy, by_statement",
+        "my_pack/levels/one.txt": "",
+        "my_pack/.token": "",
+        "my_pack/inner.py": "def late():\n    from late_one import thing",
+        "by_statement.py": "",
+        "late_one.py": "",
+        "by_name.py": "",
+        "unrelated.py": "",
+        "numpy/notes.txt": "",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    __import__("by_name")
+    yield {Path(path.name): path for path in shipping.own_modules(["my_pack.inner:Env-v0", "gymnasium.wrappers.X"])}
+    del sys.modules["by_name"]
+
+
+def test_only_the_users_imported_code_is_shipped(project):
+    shipping.stage(project, Path("staged"))
+    assert {str(file.relative_to("staged")) for file in Path("staged").rglob("*") if file.is_file()} == {
+        *("my_pack/__init__.py", "my_pack/inner.py", "my_pack/levels/one.txt"),
+        *("by_statement.py", "late_one.py", "by_name.py"),
+    }
+
+
+def test_too_much_to_ship_names_the_largest_file(project, monkeypatch):
+    shutil.copy(ROOT / "README.md", "my_pack/large.bin")
+    monkeypatch.setattr(shipping, "MAX_BYTES", 1000)
+    with pytest.raises(UsageError, match=r"large\.bin"):
+        shipping.stage(project, Path("staged"))
