@@ -15,8 +15,12 @@ from test_rollouts import assert_same_bits, setting, toy
 
 from evorun.cluster import shipping
 from evorun.config.compose import compose
+from evorun.config.compute import Compute
+from evorun.config.files import to_yaml
+from evorun.config.multirun import Multirun
 from evorun.config.overrides import single_run_settings
 from evorun.config.policies import policy_spec
+from evorun.config.resuming import saved_config
 from evorun.kernels.task import Start, Task, Unsupported
 from evorun.policies.architecture import ModuleSpec
 from evorun.policies.normalizer import Normalizer
@@ -46,6 +50,9 @@ RAY = "cluster=ray cluster.address"
         (f"{RAY}=ray://head:10001", "HOST:PORT"),
         (f"{RAY}=head", "HOST:PORT"),
         (f"{RAY}=head:99999", "HOST:PORT"),
+        (f"{RAY}=a..b:6379", "HOST:PORT"),
+        (f"{RAY}=auto cluster.timeout=1e10", "cluster.timeout"),
+        *((f"cluster.files=['{name}']", "relative paths") for name in ("", ".", "../x", "a/../..", "/etc", "~/x")),
         (f"{RAY}=auto", "RAY_ADDRESS cannot be 'local'"),
         (f"{RAY}=auto cluster.files=[gone.txt]", "gone.txt, which does not exist"),
     ],
@@ -64,6 +71,38 @@ def test_cuda_without_a_gpu_is_refused_everywhere():
     assert "or use device=cpu" in refused("resume run device=cuda stop.generations=2")
     assert "or use --device cpu" in refused("eval run --device cuda")
     assert Path("run/config.yaml").read_text() == before
+
+
+def test_moving_a_finished_sweep_loses_no_score():
+    evorun(f"train -m {SMALL} seed=0,1 stop.generations=1 --out sweep")
+    before = [Path("sweep/1", name).read_text() for name in ("summary.json", "config.yaml")]
+    assert "cuda:999" in refused("resume sweep device=cuda:999")
+    assert "gone.txt" in refused(f"resume sweep {RAY}=auto cluster.files=[gone.txt]")
+    assert [Path("sweep/1", name).read_text() for name in ("summary.json", "config.yaml")] == before
+    evorun("resume sweep workers=1")
+    assert Path("sweep/1/summary.json").read_text() == before[0]
+
+
+def test_a_slurm_sweep_for_gpus_is_submitted_from_a_machine_without_one(monkeypatch):
+    launched = []
+    monkeypatch.setattr(Multirun, "launch", lambda _, folder, job: launched.append(folder))
+    evorun(f"train -m {SMALL} seed=0,1 device=cuda:999 hydra/launcher=submitit_slurm --out sweep", code=1)
+    assert launched == [Path("sweep")]
+
+
+def test_listed_files_keep_their_places_through_a_local_resume_and_from_another_folder(monkeypatch):
+    for name in ("x", "y"):
+        Path("data", name).mkdir(parents=True)
+        Path("data", name, "level.txt").touch()
+    line = f"{RAY}=head:6379 cluster.files=[data/x/level.txt,data/y] cluster.timeout=5"
+    file, here = Path("config.yaml").absolute(), Path.cwd()
+    file.write_text(to_yaml(compose([], single_run_settings(line.split()))))
+    monkeypatch.chdir("data")
+    for overrides in ("cluster=local", f"{RAY}=other:6379"):
+        config = saved_config(file, single_run_settings(overrides.split()))
+        file.write_text(to_yaml(config))
+    files = {Path(name): here / name for name in ("data/x/level.txt", "data/y")}
+    assert Compute(config, 1)._destination() == ("other:6379", 5, files, None)
 
 
 def mirrored(members, size=1):
@@ -154,6 +193,7 @@ def project(tmp_path, monkeypatch):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
+    Path("my_pack/loop").symlink_to("..")
     monkeypatch.syspath_prepend(tmp_path)
     __import__("by_name")
     yield {Path(path.name): path for path in shipping.own_modules(["my_pack.inner:Env-v0", "gymnasium.wrappers.X"])}

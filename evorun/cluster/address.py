@@ -5,7 +5,7 @@ import re
 
 from evorun.support.errors import UsageError
 
-_HOST_AND_PORT = re.compile(r"(?:\[([\da-fA-F:]+)\]|([\w.-]+)):(\d{1,5})")
+_HOST_AND_PORT = re.compile(r"(?:\[([\da-fA-F:]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)):(\d{1,5})", re.ASCII)
 
 
 def endpoint(address: str, source: str = "cluster.address") -> tuple[str, int] | None:

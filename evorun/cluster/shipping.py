@@ -61,11 +61,15 @@ def _imported_by(module: Path) -> list[str]:
 
 
 def _files(path: Path) -> list[Path]:
-    """Without hidden ones, which may hold secrets."""
+    """Without hidden ones, which may hold secrets, or links to folders, which may lead anywhere."""
     if not path.is_dir():
         return [path]
     inner = (entry for entry in sorted(path.iterdir()) if not entry.name.startswith((".", "__pycache__")))
-    return [file for entry in inner if entry.exists() for file in _files(entry)]
+    return [file for entry in inner if entry.is_file() or _is_own_folder(entry) for file in _files(entry)]
+
+
+def _is_own_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
 
 
 def stage(sources: dict[Path, Path], folder: Path) -> None:

@@ -9,6 +9,7 @@ from evorun.config.compute import Compute
 from evorun.config.policies import policy_spec
 from evorun.config.schema import Config, Env
 from evorun.kernels.task import Unsupported
+from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.batched import BatchedRollouts
 from evorun.rollouts.compiled import CompiledRollouts
@@ -21,7 +22,8 @@ from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
 
 # With fewer parameters, a worker's own forward pass should cost less than a trip to the GPU for each step.
-BATCHED_FROM = 100_000
+# An MLP's is in NumPy, and uses each weight once; other networks' are in torch, and convolutions use them often.
+BATCHED_FROM = {Architecture: 500_000, ModuleSpec: 50_000}
 _log = logging.getLogger(__name__)
 
 
@@ -79,8 +81,8 @@ def worker_backends(config: Config, env_maker: EnvMaker, spec: PolicySpec, compu
     pooled = PooledRollouts(Player(env_maker, spec), compute.pools(most))
     if compute.episode_device != HOST:
         try:
-            if spec.architecture.size < BATCHED_FROM:
-                raise Unsupported(f"it has fewer than {BATCHED_FROM:,} parameters")
+            if spec.architecture.size < (least := BATCHED_FROM[type(spec.architecture)]):
+                raise Unsupported(f"it has fewer than {least:,} parameters")
             return Backends(spec, BatchedRollouts(env_maker, spec, min(compute.workers, most), compute.device), pooled)
         except Unsupported as reason:
             _log.info("The policy acts in the workers, and only the update runs on %s: %s.", compute.device, reason)

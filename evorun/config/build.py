@@ -10,7 +10,6 @@ from torch.optim import Optimizer
 from evorun.config.backends import Backends, backends_for, worker_backends
 from evorun.config.checks import component_class, takes
 from evorun.config.compute import Compute
-from evorun.config.devices import usable_device
 from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
 from evorun.games.environment import GameEnv, GameEnvMaker
@@ -54,7 +53,7 @@ def build_learner(
     method: Any = component_class("strategy", config.strategy)
     if not issubclass(method, Strategy | AlphaZero):
         raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
-    compute = Compute(config, usable_device(config.device), workers)
+    compute = Compute(config, workers)
     try:
         return _learner(config, method, compute, initial, trained_opponent)
     except BaseException:
@@ -87,7 +86,7 @@ def _evolution(config: Config, compute: Compute, initial: Policy | None, backend
     episodes = population * config.rollout.episodes
     if compute.episode_device != HOST and rollouts.name == "compiled" and episodes < _FEW_GPU_THREADS:
         _log.info("A GPU plays one episode a thread, and gets only %d at once. Raise strategy.population.", episodes)
-    if device != HOST and not strategy_class.supports_gpu:
+    if device != HOST and not vars(strategy_class).get("supports_gpu"):  # a subclass may add NumPy code
         _log.info("%s stays on the host, since it does not set supports_gpu.", config.strategy.target)
         device = HOST
 

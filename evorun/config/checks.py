@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
@@ -39,10 +40,15 @@ def check_config(data: dict[str, Any]) -> Config:
 
 
 def _check_cluster(cluster: Cluster) -> None:
+    for file in cluster.files:
+        if not (parts := PurePath(file).parts) or PurePath(file).is_absolute() or {"..", "~"} & set(parts):
+            raise UsageError(
+                f"cluster.files cannot hold {file!r}. List files and folders inside that of your modules, "
+                "or else the current one, by their relative paths."
+            )
     if cluster.name == "local":
-        if cluster.address or cluster.files:
-            key = "address" if cluster.address else "files"
-            raise UsageError(f"cluster.{key} does nothing with cluster=local. Add cluster=ray.")
+        if cluster.address:
+            raise UsageError("cluster.address does nothing with cluster=local. Add cluster=ray.")
     elif cluster.address is None:
         raise UsageError("cluster=ray needs cluster.address=HOST:PORT, or auto, of a cluster that is running already.")
     else:

@@ -119,7 +119,6 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
             "strategy": strategy,
             "optimizer": checked_optimizer if takes(strategy, "optimizer") else None,
             "init_from": config.init_from and _absolute(config.init_from),
-            "cluster": config.cluster.model_copy(update={"files": list(map(_absolute, config.cluster.files))}),
         }
     )
 
@@ -141,7 +140,8 @@ def _resolved(tree: DictConfig) -> dict[str, Any]:
 
 def with_modules_located(config: Config) -> Config:
     """Note the folder of the user's own modules, and make them importable, so that they load from anywhere later."""
-    return config.model_copy(update={"import_from": locate_modules(config.named_code(), config.import_from)})
+    folder = locate_modules(config.named_code(), config.import_from)
+    return config.model_copy(update={"import_from": folder or (str(Path.cwd()) if config.cluster.files else None)})
 
 
 def model_checksum(env: Env) -> str | None:
@@ -162,10 +162,6 @@ def _with_absolute_paths(env: Env) -> Env:
     if env.opponent and not BUILT_IN.fullmatch(env.opponent):
         env = env.model_copy(update={"opponent": _absolute(env.opponent)})
     return env
-
-
-def group_defaults(group: str, name: Any) -> Any:
-    return copy.deepcopy(_groups(tuple(_chosen_groups([Setting(group, name)]).items()))[group])
 
 
 def _chosen_groups(settings: list[Setting]) -> dict[str, str]:

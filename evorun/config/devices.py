@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from evorun.policies.modules import use_exact_convolutions
 from evorun.populations import GaussianNoise
 from evorun.support.arrays import HOST, placed
 from evorun.support.errors import UsageError
@@ -36,5 +37,5 @@ def usable_device(name: str, setting: str = "device=") -> str:
     except Exception as error:
         reason = " ".join(str(error).split())[:300]
         raise UsageError(f"{device} cannot run kernels ({reason}). It needs a driver for CUDA 13, {instead}") from error
-    torch.backends.cudnn.deterministic = True  # or a resumed run would not repeat a convolution's gradients
+    use_exact_convolutions()
     return device

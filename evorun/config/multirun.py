@@ -64,6 +64,10 @@ class Multirun:
         """Whether the sweeper picks each job's settings as it goes, unlike a grid's, which are known at once."""
         return bool(self._tree.hydra.runtime.choices["hydra/sweeper"] != "basic")
 
+    @property
+    def runs_elsewhere(self) -> bool:
+        return bool(self._tree.hydra.runtime.choices["hydra/launcher"] == "submitit_slurm")
+
     def simultaneous_jobs(self, jobs: int, cores: int) -> int:
         """How many share this machine."""
         batch = self._sweeper.get("n_jobs", 1) if self.is_search else self._sweeper.get("max_batch_size") or jobs

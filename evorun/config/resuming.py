@@ -5,7 +5,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from evorun.config.compose import CHANGED_MODEL, GROUPS, group_defaults, with_settings
+from evorun.config.compose import CHANGED_MODEL, GROUPS, with_settings
 from evorun.config.files import read_mapping
 from evorun.config.overrides import Setting
 from evorun.config.schema import LIMITS, Config
@@ -13,16 +13,8 @@ from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
 # None of these changes what training does, but for a device's rounding.
-CHANGEABLE = (
-    "stop.",
-    "checkpoint.",
-    "workers",
-    "device",
-    "cluster.",
-    "eval.score_episodes",
-    "import_from",
-    "tensorboard",
-)
+PLACEMENT = ("workers", "device", "cluster")
+CHANGEABLE = ("stop.", "checkpoint.", *PLACEMENT, "eval.score_episodes", "import_from", "tensorboard")
 
 
 def saved_config(file: Path, overrides: list[Setting]) -> Config:
@@ -33,7 +25,7 @@ def saved_config(file: Path, overrides: list[Setting]) -> Config:
         if key in GROUPS and value != (saved.get(key) or {}).get("name"):
             if key != "cluster":
                 raise _refusal(key)
-            tree.cluster = group_defaults(key, value)
+            tree.cluster.name, tree.cluster.address = value, None
     values = [setting for setting in overrides if setting.key not in GROUPS]
     if any(key == f"stop.{limit}" and value is not None for key, value in values for limit in LIMITS):
         tree.stop = dict.fromkeys(saved.get("stop") or {})

@@ -96,7 +96,7 @@ class Checkpoint(Section):
 class Cluster(Section):
     name: Literal["local", "ray"]
     address: str | None
-    timeout: Positive
+    timeout: Annotated[Positive, Field(le=86_400)]
     files: list[str]
 
 

@@ -136,8 +136,10 @@ class SearchPlayer(_NetworkPlayer):
     def make_evaluator(self, **options: Any) -> "PolicyValueEvaluator":
         """An evaluator of this player's network, with the options of `PolicyValueEvaluator`."""
         from evorun.games.evaluator import PolicyValueEvaluator
-        from evorun.policies.modules import build_module
+        from evorun.policies.modules import build_module, use_exact_convolutions
 
+        if self.device != HOST:
+            use_exact_convolutions()
         network = build_module(self.policy.spec.architecture, parameters=self.policy.parameters)
         return PolicyValueEvaluator(self.game, network, **{"devices": [self.device], **options})
 

@@ -15,7 +15,7 @@ from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
 from evorun.strategies import Strategy
 from evorun.support import interrupts
-from evorun.support.arrays import device_of, library_of, placed
+from evorun.support.arrays import HOST, device_of, library_of, placed
 from evorun.support.errors import RunError
 from evorun.support.keys import derive_key
 
@@ -71,7 +71,10 @@ class EvolutionLearner:
             "sigma": strategy.spread,
         }
 
-        strategy.advance(fitness)
+        if strategy.device == HOST:
+            strategy.tell(placed(fitness, HOST))  # which a user's strategy may have overridden
+        else:
+            strategy.advance(fitness)
         self._normalizer = self._normalizer.to(device_of(fitness))
         if self._normalize:
             intact = xp.isfinite(episodes.returns)  # one that blew up saw huge values before it saw NaN

@@ -25,6 +25,11 @@ def build_module(spec: Architecture | ModuleSpec, key: int = 0, parameters: Vect
     return module.eval()
 
 
+def use_exact_convolutions() -> None:
+    """On a GPU they would otherwise round to 10 bits, and sum their gradients in an order that varies."""
+    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.deterministic = False, True
+
+
 class TorchNetwork:
     """A module with a `state_size` is recurrent: it takes and returns a state, which starts as zeros."""
 

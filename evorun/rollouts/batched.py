@@ -31,7 +31,7 @@ class BatchedRollouts:
             self._network.begin(torch.zeros(2, network.size, device=device), 1)
             self._network.forward(torch.zeros(2, 1, network.inputs, device=device))
         except RuntimeError as error:
-            raise Unsupported(f"torch.vmap cannot batch this network ({str(error).splitlines()[0]})") from error
+            raise Unsupported(f"the network fails under torch.vmap ({str(error).splitlines()[0]})") from error
 
     def start(self) -> None:
         self._pool.start()

@@ -4,6 +4,7 @@ import random
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random.mtrand import set_bit_generator
 
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import Vector
@@ -23,23 +24,25 @@ class Stepper:
         self._env_maker, self._spec = env_maker, spec
         self._arenas: list[Arena] = []
         self._episodes: dict[int, Episode] = {}
-        # Each episode keeps its own state of the global generators, or its neighbours would change its draws.
-        self._generators: dict[int, tuple[Any, Any]] = {}
+        # Each episode has its own global generators, or its neighbours would change its draws.
+        self._numpy_generators: dict[int, np.random.MT19937] = {}
+        self._python_states: dict[int, Any] = {}
 
     def begin(self, seeds: dict[int, int], shift: Vector) -> Turn:
         self._arenas += [Arena(self._env_maker, self._spec) for _ in range(len(seeds) - len(self._arenas))]
         self._episodes = {n: arena.episode(seeds[n], shift) for n, arena in zip(seeds, self._arenas, strict=False)}
+        self._numpy_generators |= {n: np.random.MT19937() for n in seeds.keys() - self._numpy_generators.keys()}
         return self.step(dict.fromkeys(seeds))
 
     def step(self, outputs: dict[int, Any]) -> Turn:
         turn = Turn({}, {})
         for number, row in outputs.items():
-            if states := self._generators.pop(number, None):
-                random.setstate(states[0])
-                np.random.set_state(states[1])
+            set_bit_generator(self._numpy_generators[number])  # far cheaper than `set_state`
+            if state := self._python_states.pop(number, None):
+                random.setstate(state)
             try:
                 turn.observed[number] = self._episodes[number].send(row)
-                self._generators[number] = random.getstate(), np.random.get_state()
+                self._python_states[number] = random.getstate()
             except StopIteration as end:
                 turn.ended[number] = end.value
         return turn

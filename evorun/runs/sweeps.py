@@ -11,9 +11,11 @@ from pathlib import Path
 import psutil
 
 from evorun.config.compose import compose
+from evorun.config.compute import Compute
 from evorun.config.files import to_yaml
 from evorun.config.multirun import Multirun
 from evorun.config.overrides import Setting, expand_sweep, sample_search, single_run_settings
+from evorun.config.resuming import PLACEMENT
 from evorun.config.schema import Config
 from evorun.runs import training
 from evorun.runs.folder import SWEEP_FILE, is_sweep, job_folders, locked, new_folder, refuse_occupied
@@ -40,7 +42,7 @@ def sweep(
         refuse_occupied(out)
         for folder in job_folders(out):
             refuse_occupied(folder.path)
-    _refuse_if_none_can_start(configs)
+    _refuse_if_none_can_start(list(map(_on_this_cpu, configs)) if multirun.runs_elsewhere else configs)
 
     path = new_folder(out, f"sweep-{training.label(configs[0])}")
     swept = tuple(override.key_or_group for override in multirun.for_jobs if override.is_sweep_override())
@@ -67,15 +69,25 @@ def resume_sweep(
     with locked(path):
         # Saved for all jobs first, so that a refusal changes nothing and an interruption forgets nothing.
         changed = {f: training.resumed_config(f, overrides) for f in folders if overrides and f.is_run()}
+        moved = [key.startswith(PLACEMENT) for key, _ in overrides]
+        if changed and any(moved):
+            Compute(next(iter(changed.values())), workers=1).require_reachable()
         for folder, config in changed.items():
             with locked(folder.path):
                 summary = folder.read_summary()
-                if summary["status"] == "finished" and to_yaml(config) != folder.config_file.read_text("utf-8"):
+                is_new = to_yaml(config) != folder.config_file.read_text("utf-8")
+                if summary["status"] == "finished" and is_new and not all(moved):
                     folder.write_summary({**summary, "status": "interrupted", "score": None})  # until it is run again
                 folder.write_config(to_yaml(config))
         on_start(path)
         for folder in folders:
             Jobs(path, make_reporter)(int(folder.path.name), [])
+
+
+def _on_this_cpu(config: Config) -> Config:
+    """A login node has neither the jobs' GPUs nor their place in a Ray cluster."""
+    local = config.cluster.model_copy(update={"name": "local", "address": None})
+    return config.model_copy(update={"device": "cpu", "cluster": local})
 
 
 def _refuse_if_none_can_start(configs: list[Config]) -> None:

@@ -16,6 +16,8 @@ from evorun.support.options import EvenCount, Fraction, Positive, Whole, checked
 class ARS(ES):
     """ES that learns from the returns of its best directions instead of from ranks. The paper's optimizer is SGD."""
 
+    supports_gpu = True
+
     @checked
     def __init__(
         self,

@@ -25,7 +25,7 @@ class Strategy(ABC):
     """
 
     threads = 1  # that `tell` may use; their number changes no result
-    supports_gpu = False  # unless so, a run keeps the model on the host
+    supports_gpu = False  # a run keeps the model on the host unless the class itself, not a base, sets this
 
     def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
         self.model, self.population, self.sigma, self.seed = model, population, sigma, seed

@@ -15,6 +15,8 @@ from evorun.support.options import Decay, EvenCount, NonNegative, Positive, Whol
 class PGPE(ES, ScaledStrategy):
     """The usual optimizer is ClipUp."""
 
+    supports_gpu = True
+
     @checked
     def __init__(
         self,

@@ -17,8 +17,6 @@ _SCALE_RANGE = (1e-12, 1e12)  # so that an endless run stays finite
 class ScaledStrategy(Strategy):
     """Parameter i is explored with `sigma * scales[i]`."""
 
-    supports_gpu = True
-
     def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
         super().__init__(model, population, sigma, seed)
         self._scales = placed(np.ones(self.layout.size, np.float32), self.device)

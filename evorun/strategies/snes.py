@@ -18,6 +18,8 @@ from evorun.support.options import EvenCount, NonNegative, Positive, Whole, chec
 class SNES(ScaledStrategy):
     """`sigma_lr` is the paper's, for this size, unless given."""
 
+    supports_gpu = True
+
     @checked
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """Small environments that behave, and misbehave, as users' do."""
 
 import os
+import random
 import time
 from pathlib import Path
 
@@ -19,7 +20,9 @@ class Toy(gym.Env):
         self.quirk, self.length, self.resets = quirk, length, 0
 
     def observe(self):
-        self.target = np.random.uniform(-1, 1) if self.quirk == "global_random" else self.np_random.uniform(-1, 1)
+        self.target = self.np_random.uniform(-1, 1)
+        if self.quirk == "global_random":
+            self.target = np.random.uniform(-1, 1) * random.random()
         spoiled = self.quirk == "nan_observation" and self.target > 0.8
         return np.array([self.target, np.nan if spoiled else 7.0], np.float32)
 

@@ -69,7 +69,7 @@ def _operate(func, args, kwargs):
         raise RuntimeError(f"Expected all tensors to be on the same device, in {func}")
     elif func in (aten.index.Tensor, aten.index_put_.default):
         transfers["down"] += any(index is not None and index.dtype == torch.bool for index in args[1])
-    elif any(tag in func.tags for tag in _WAIT_FOR_A_SIZE):
+    elif func is aten._linalg_eigh.default or any(tag in func.tags for tag in _WAIT_FOR_A_SIZE):
         transfers["down"] += 1
 
     inner_args, inner_kwargs = tree_map(lambda leaf: getattr(leaf, "held", leaf), (args, kwargs))

@@ -29,8 +29,12 @@ METHODS = [
     "strategy=cma_es strategy.separable=true",
     "policy.normalize=false optimizer.swa=true",
 ]
+CONV = (
+    "policy=conv policy.layers=[[2,1,1]] policy.dense=2 policy.input_scale=0.2 "
+    "env.wrappers=[{_target_:gymnasium.wrappers.FrameStackObservation,stack_size:2}]"
+)
 GAME = (
-    "env=tic_tac_toe env.opponent=random policy.hidden=[8] strategy.games=4 strategy.simulations=4 "
+    "env=tic_tac_toe env.opponent=random strategy.games=4 strategy.simulations=4 "
     "strategy.match_simulations=2 strategy.batch_size=16 eval.episodes=2 eval.score_episodes=2 workers=1"
 )
 
@@ -56,7 +60,8 @@ def test_state_lives_on_the_gpu_and_only_metrics_leave_it(method, transfers):
         transfers.clear()
         learner.step()
         adapts_sigma = any(name in method for name in ("pgpe", "snes", "cma_es"))
-        assert +transfers == {"down": 1 + adapts_sigma}
+        may_decompose = method == "strategy=cma_es"  # torch reads cuSOLVER's status at once
+        assert +transfers in ({"down": 1 + adapts_sigma}, {"down": 1 + adapts_sigma + may_decompose})
         transfers.clear()
         learner.validate()
         assert +transfers == {"down": 1}
@@ -97,7 +102,7 @@ def test_a_gpu_run_learns():
 
 
 @pytest.mark.usefixtures("own_envs")
-@pytest.mark.parametrize("policy", ["", "policy=lstm policy.units=2"])
+@pytest.mark.parametrize("policy", ["", "policy=lstm policy.units=2", CONV], ids=["mlp", "lstm", "conv"])
 def test_large_policies_act_in_batches_on_the_gpu_and_small_ones_in_workers(policy, monkeypatch):
     settings = TOY.replace("policy.hidden=[]", policy) if policy else TOY
     train = f"train {settings} env.id=toy_envs:Toy-v0 stop.generations=2"
@@ -110,7 +115,7 @@ def test_large_policies_act_in_batches_on_the_gpu_and_small_ones_in_workers(poli
     monkeypatch.setattr(BatchedNetwork, "forward", forward)
     assert "only the update runs on cuda:0" in evorun(f"{train} device=cuda --out small").stderr
     assert not places
-    monkeypatch.setattr(backends, "BATCHED_FROM", 1)
+    monkeypatch.setattr(backends, "BATCHED_FROM", dict.fromkeys(backends.BATCHED_FROM, 1))
     evorun(f"{train} device=cuda --out large")
     assert set(places) == {True}
     evorun(f"{train} --out cpu")
@@ -149,11 +154,12 @@ def test_self_play_trains_and_searches_on_the_gpu(monkeypatch, transfers):
     assert transfers["up"] >= len(places)
 
 
-def test_a_self_play_run_changes_device(monkeypatch, real_gpu):
+@pytest.mark.parametrize("policy", ["policy.hidden=[8]", "policy=resnet policy.channels=2 policy.blocks=1"])
+def test_a_self_play_run_changes_device(monkeypatch, real_gpu, policy):
     for module in () if real_gpu else (compute, evaluation):
         monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
-    evorun(f"train {GAME} device=cuda stop.generations=2 --out whole")
-    evorun(f"train {GAME} device=cuda stop.generations=1 --out run")
+    evorun(f"train {GAME} {policy} device=cuda stop.generations=2 --out whole")
+    evorun(f"train {GAME} {policy} device=cuda stop.generations=1 --out run")
     evorun("resume run stop.generations=2")
     assert outcome("run") == outcome("whole")
     evorun("resume run device=cpu stop.generations=3")
@@ -167,6 +173,14 @@ def test_an_own_strategy_stays_on_the_host_while_the_gpu_plays():
     assert "stays on the host" in evorun(f"{train} device=cuda --out gpu").stderr
     evorun(f"{train} --out cpu")
     assert last_parameters("gpu") == pytest.approx(last_parameters("cpu"), abs=1e-4)
+
+
+def test_a_subclass_does_not_inherit_the_gpu_and_keeps_its_own_tell():
+    tell = "def tell(self, fitness):\n        super().tell(np.cbrt(fitness))\n        Path('told').touch()"
+    imports = "import numpy as np\nfrom pathlib import Path\nfrom evorun.strategies import SNES"
+    Path("rooted.py").write_text(f"{imports}\nclass Rooted(SNES):\n    {tell}")
+    evorun(f"train {TINY} strategy=snes strategy._target_=rooted.Rooted device=cuda stop.generations=1")
+    assert Path("told").exists()
 
 
 def test_ask_and_tell_follow_the_model_to_the_gpu(gpu):
