@@ -22,9 +22,9 @@ from evorun.learners.interface import Learner
 from evorun.rollouts.pooled import shrinking_parts
 
 TESTS = ROOT / "tests/cluster"
-HOPPER = ("env=hopper", "policy.hidden=[]", "eval.score_episodes=1")
+CHEETAH = ("env=half_cheetah", "policy.hidden=[]", "eval.episodes=2", "eval.score_episodes=1")
 # Each back end with a population whose generations take over a second, and its unit of a share.
-BACKENDS = {"compiled": (4096, 32), "gymnasium": (24, 1)}
+BACKENDS = {"compiled": (6144, 32), "gymnasium": (32, 1)}
 LARGE = 10_000  # members, of 1,000 steps each
 
 
@@ -32,20 +32,18 @@ def speeds(on_ray: list[str]) -> dict[str, float]:
     """Returns each back end's steps a second on one core."""
     header("Back end", "Population", "Seconds a generation", "Local steps a second", "On Ray", "Ratio", "Rounds")
     per_core = {}
-    with trained(*HOPPER, "stop.steps=1e7") as walking:
-        for backend, (population, _) in BACKENDS.items():
-            settings = [*HOPPER, f"backend={backend}", f"strategy.population={population}", "stop.generations=12"]
-            settings += [f"init_from={walking.folder}", "strategy.sigma=0.02", "eval.episodes=2"]
-            rounds = []
-            for _ in range(5):
-                with trained(*settings, "workers=2") as near, trained(*settings, *on_ray) as far:
-                    assert near.summary["env_steps"] == far.summary["env_steps"]
-                    rounds.append((near.steps_per_second, far.steps_per_second, near.summary["seconds"] / 12))
-            local, remote, seconds = map(median, zip(*rounds, strict=True))
-            ratios = [theirs / ours for ours, theirs, _ in rounds]
-            figures = (f"{seconds:.1f}", f"{local:,.0f}", f"{remote:,.0f}", f"{median(ratios):.0%}")
-            row(backend, f"{population:,}", *figures, f"{min(ratios):.0%} to {max(ratios):.0%}")
-            per_core[backend] = local / 2
+    for backend, (population, _) in BACKENDS.items():
+        settings = [*CHEETAH, f"backend={backend}", f"strategy.population={population}", "stop.generations=6"]
+        rounds = []
+        for _ in range(7):
+            with trained(*settings, "workers=2") as near, trained(*settings, *on_ray) as far:
+                assert near.summary["score"] == far.summary["score"]
+                rounds.append((near.steps_per_second, far.steps_per_second, near.summary["seconds"] / 6))
+        local, remote, seconds = map(median, zip(*rounds, strict=True))
+        ratios = [on_cluster / here for here, on_cluster, _ in rounds]
+        figures = (f"{seconds:.1f}", f"{local:,.0f}", f"{remote:,.0f}", f"{median(ratios):.0%}")
+        row(backend, f"{population:,}", *figures, f"{min(ratios):.0%} to {max(ratios):.0%}")
+        per_core[backend] = local / 2
     return per_core
 
 
@@ -85,7 +83,7 @@ def driver_seconds(work: Callable[[], object], repeats: int) -> tuple[float, flo
 
 
 def costs(address: str, on_ray: list[str]) -> tuple[float, float, float]:
-    with contextlib.closing(RayPool(Destination(address, 30, {}, None), dict)) as pool:
+    with contextlib.closing(RayPool(Destination(address, 30, {}, 2), dict)) as pool:
         pool.start()
 
         def empty_tasks(count: int) -> None:
@@ -93,7 +91,7 @@ def costs(address: str, on_ray: list[str]) -> tuple[float, float, float]:
 
         generation, _ = driver_seconds(functools.partial(empty_tasks, 2), 200)
         task = driver_seconds(functools.partial(empty_tasks, 4000), 3)[1] / 4000
-    with started(*HOPPER, "strategy.population=1e5", "env.max_steps=1", *on_ray) as learner:
+    with started(*CHEETAH, "strategy.population=1e5", "env.max_steps=1", *on_ray) as learner:
         member = driver_seconds(learner.step, 10)[1] / 1e5
     header("Cost", "Measured")
     row("a generation of two empty tasks, in wall time", f"{generation * 1e3:.1f} ms")
@@ -109,7 +107,7 @@ def estimate(per_core: dict[str, float], generation: float, task: float, member:
         work, gains = population * 1000 / per_core[backend], []
         for count in cores:
             tasks = len(list(shrinking_parts(range(population), count, BACKENDS[backend][1])))
-            gains.append(work / (work / count + generation + tasks * task + population * member))
+            gains.append(work / (max(work / count, tasks * task) + generation + population * member))
         row(f"{backend}, population {population:,}", *(f"{gain:,.0f}" for gain in gains))
 
 

@@ -102,7 +102,7 @@ def test_listed_files_keep_their_places_through_a_local_resume_and_from_another_
         config = saved_config(file, single_run_settings(overrides.split()))
         file.write_text(to_yaml(config))
     files = {Path(name): here / name for name in ("data/x/level.txt", "data/y")}
-    assert Compute(config, 1)._destination() == ("other:6379", 5, files, None)
+    assert Compute(config, 1)._destination(3) == ("other:6379", 5, files, 3)
 
 
 def mirrored(members, size=1):

@@ -1,6 +1,7 @@
 """A pool of workers on a Ray cluster."""
 
 import logging
+import math
 import pickle
 import socket
 import tempfile
@@ -20,6 +21,7 @@ from evorun.support.workers import WorkerDied, WorkerPool
 RETRIES = 4  # not without end: an environment that crashes its process would do so everywhere
 # Else a driver connects to a public address to learn its own, which it has from its node anyway.
 OFFLINE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+_PATIENCE_SECONDS = 5
 _log = logging.getLogger(__name__)
 
 
@@ -27,7 +29,7 @@ class Destination(NamedTuple):
     address: str
     timeout: float
     files: dict[Path, Path]  # for the workers' folder, as `stage` takes them
-    most_workers: int | None
+    most_workers: int
 
 
 def _driver(*arguments: Any) -> Any:
@@ -41,9 +43,9 @@ class RayPool:
 
     def __init__(self, destination: Destination, make: Callable[..., Any], *arguments: Any) -> None:
         require_extra("ray", "ray")
-        self._address, self._limit, self._has_warned = resolved(destination.address), destination.most_workers, False
+        self._address = resolved(destination.address)
         recipe = pickle.dumps((installed_versions(), pickle.dumps((make, arguments))))
-        self._helper = WorkerPool(1, _driver, recipe, self._limit, RETRIES, variables=OFFLINE)
+        self._helper = WorkerPool(1, _driver, recipe, destination.most_workers, RETRIES, variables=OFFLINE)
         with tempfile.TemporaryDirectory() as folder:
             stage(destination.files, Path(folder))
             try:
@@ -83,35 +85,39 @@ class RayPool:
     @property
     def count(self) -> int:
         """As of now: nodes may join and leave."""
-        cpus = self._cpus()
-        return max(1, min(cpus, self._limit or cpus))
-
-    def _cpus(self) -> int:
-        cpus: int = self._ask("cpus")
-        if not cpus and not self._has_warned:
-            _log.warning("The cluster has no CPUs. Waiting for a node to join; Ctrl-C saves and stops.")
-        self._has_warned = not cpus
-        return cpus
+        return int(self._ask("census")[1])
 
     def start(self) -> None:
-        self.map(None, [()] * self.count)
+        """Workers that find no free CPU soon join in when they do."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            self.map(None, [])
+            present, wanted = self._ask("census")
+            if present >= wanted or time.monotonic() > deadline:
+                break
+            time.sleep(0.05)
+        self.map(None, [()] * max(1, present))
 
     def share(self, value: Any) -> Shared:
         return Shared(value)
 
     def map(self, method: str | None, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
         packed = [[part if isinstance(part, Shared) else pickle.dumps(part) for part in parts] for parts in requests]
-        replies = self._ask("begin", method, packed)
-        while replies is None:
-            self._cpus()
-            replies = self._ask("go_on")
-        if replies and (failure := replies[0][1]):
-            raise RunError(failure)
-        return [pickle.loads(result) for result, _ in replies]
+        results, warn_at = self._ask("begin", method, packed), time.monotonic() + _PATIENCE_SECONDS
+        while results is None:
+            if self._ask("census")[0]:
+                warn_at = time.monotonic() + _PATIENCE_SECONDS
+            elif time.monotonic() > warn_at:
+                _log.warning("Waiting for a free CPU on the cluster. Ctrl-C saves and stops.")
+                warn_at = math.inf
+            results = self._ask("go_on")
+        if isinstance(results, str):
+            raise RunError(results)
+        return list(map(pickle.loads, results))
 
     def memory_needed(self, each: float) -> float:
         return self._helper.memory_needed(0)
 
     def close(self) -> None:
-        """Ray ends a driver's tasks with it."""
+        """Ray ends a driver's workers with it."""
         self._helper.close()

@@ -1,4 +1,4 @@
-"""What runs in a Ray worker. Ray keeps each driver's workers to that driver, so one object a process is enough.
+"""What runs in a Ray worker.
 
 Values travel as pickles: the driver then needs none of their modules, and arrays arrive writable.
 """
@@ -12,7 +12,6 @@ from evorun.support.processes import collect_garbage_rarely
 from evorun.support.versions import installed_versions
 
 _AFFECT_RESULTS = ("evorun", "torch", "numpy", "numba", "gymnasium", "mujoco", "open-spiel")
-_servant: Any = None
 
 
 class Shared:
@@ -22,20 +21,25 @@ class Shared:
         self.pickled = pickle.dumps(value)
 
 
-def serve(recipe: bytes, method: str | None, *arguments: bytes) -> tuple[bytes | None, str | None]:
-    """Make the object if this process is new, then call a method of it. Returns the result, or what went wrong."""
-    global _servant
-    try:
-        if _servant is None:
-            collect_garbage_rarely()
-            versions, packed = pickle.loads(recipe)
-            if difference := _difference_from(versions):
-                return None, f"The node {socket.gethostname()} has {difference}. Install the same on every node."
-            make, options = pickle.loads(packed)
-            _servant = make(*options)
-        return pickle.dumps(method and getattr(_servant, method)(*map(pickle.loads, arguments))), None
-    except Exception:
-        return None, f"A worker on {socket.gethostname()} raised an exception.\n\n{traceback.format_exc()}"
+class Server:
+    """Holds one object, which it makes for its first request."""
+
+    def __init__(self, recipe: bytes) -> None:
+        collect_garbage_rarely()
+        self._recipe, self._servant = recipe, None
+
+    def serve(self, method: str | None, *arguments: bytes) -> bytes | str:
+        """The result of one of the object's methods, or in words what went wrong."""
+        try:
+            if self._servant is None:
+                versions, packed = pickle.loads(self._recipe)
+                if difference := _difference_from(versions):
+                    return f"The node {socket.gethostname()} has {difference}. Install the same on every node."
+                make, options = pickle.loads(packed)
+                self._servant = make(*options)
+            return pickle.dumps(method and getattr(self._servant, method)(*map(pickle.loads, arguments)))
+        except Exception:
+            return f"A worker on {socket.gethostname()} raised an exception.\n\n{traceback.format_exc()}"
 
 
 def _difference_from(wanted: dict[str, str]) -> str | None:

@@ -7,7 +7,7 @@ import gymnasium as gym
 
 from evorun.config.compute import Compute
 from evorun.config.policies import policy_spec
-from evorun.config.schema import Config, Env
+from evorun.config.schema import MAX_WORKERS, Config, Env
 from evorun.kernels.task import Unsupported
 from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.policy import PolicySpec
@@ -72,12 +72,18 @@ def _compiled(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute:
     if not compute.on_cluster:
         return compiled_rollouts(config, env, spec, compute.device, compute.workers)
     single = CompiledRollouts(env, spec, 1, config.rollout.precision)
+    most = -(-_most_players(config) * config.rollout.episodes // single.plan.width)
     # A share ends with lanes idle until its longest episode does, so each lane gets several.
-    return PooledRollouts(single, compute.pools(compute.workers), least_episodes=4 * single.plan.width)
+    return PooledRollouts(single, compute.pools(most), least_episodes=4 * single.plan.width)
+
+
+def _most_players(config: Config) -> int:
+    """Of a generation or a validation. A user's strategy may have no such option as `population`."""
+    return max(int(config.strategy.options.get("population") or MAX_WORKERS), config.eval.episodes)
 
 
 def worker_backends(config: Config, env_maker: EnvMaker, spec: PolicySpec, compute: Compute) -> Backends:
-    most = max(config.strategy.options.get("population") or compute.workers, config.eval.episodes)
+    most = _most_players(config)
     pooled = PooledRollouts(Player(env_maker, spec), compute.pools(most))
     if compute.episode_device != HOST:
         try:

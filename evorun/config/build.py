@@ -124,7 +124,7 @@ def _self_play(
     options, architecture = config.strategy.options, spec.architecture
     groups = len(cohorts(0, options["games"], options["lockstep"]))
     pool = compute.pools(groups)(SelfPlayer, opponent)
-    if (workers := pool.count if compute.on_cluster else compute.workers) > groups:
+    if (workers := compute.workers) > groups and not compute.on_cluster:
         _log.info("Self-play has work for %d of the %d workers. Raise strategy.games to use all.", groups, workers)
 
     example_bytes = 4 * architecture.inputs + 2 * architecture.outputs

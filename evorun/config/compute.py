@@ -37,15 +37,18 @@ class Compute:
 
     def pools(self, most_workers: int) -> Callable[..., Pool]:
         """What makes a pool, from the class that its workers hold and that class's arguments."""
-        return self._ray_pool if self.on_cluster else functools.partial(WorkerPool, min(self.workers, most_workers))
+        if self.on_cluster:
+            return functools.partial(self._ray_pool, min(self._config.workers or most_workers, most_workers))
+        return functools.partial(WorkerPool, min(self.workers, most_workers))
 
     def for_workers(self, environment: EnvSpec) -> EnvSpec:
         if place := self._model_place():
             return dataclasses.replace(environment, kwargs={**environment.kwargs, "xml_file": f"./{place}"})
         return environment
 
-    def _ray_pool(self, make: Callable[..., Any], *arguments: Any) -> Pool:
-        pool = self._opened.enter_context(contextlib.closing(RayPool(self._destination(), make, *arguments)))
+    def _ray_pool(self, most_workers: int, make: Callable[..., Any], *arguments: Any) -> Pool:
+        pool = RayPool(self._destination(most_workers), make, *arguments)
+        self._opened.callback(pool.close)
         workers = pool.count
         _log.info("Joined the Ray cluster, with %d worker%s for this run.", workers, "s" * (workers != 1))
         if self.device != HOST:
@@ -54,9 +57,9 @@ class Compute:
 
     def require_reachable(self) -> None:
         if self.on_cluster:
-            RayPool(self._destination(), dict).close()
+            RayPool(self._destination(1), dict).close()
 
-    def _destination(self) -> Destination:
+    def _destination(self, most_workers: int) -> Destination:
         """The workers' folder stands for that of the user's modules."""
         config, cluster = self._config, self._config.cluster
         files = {Path(name): Path(str(config.import_from), name) for name in cluster.files}
@@ -65,7 +68,7 @@ class Compute:
         files |= {Path(path.name): path for path in own_modules(config.named_code())}
         if place := self._model_place():
             files[place] = Path(config.env.kwargs["xml_file"])
-        return Destination(str(cluster.address), cluster.timeout, files, config.workers)
+        return Destination(str(cluster.address), cluster.timeout, files, most_workers)
 
     def _model_place(self) -> Path | None:
         """For the user's own MuJoCo model: beside the files that it refers to, if those can travel too."""

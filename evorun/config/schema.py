@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from evorun.support.options import Count, Device, Flag, Fraction, NonNegative, Number, Positive, Whole
 
 LIMITS = ("generations", "steps", "seconds")
+MAX_WORKERS = 1024
 
 
 class Section(BaseModel):
@@ -114,7 +115,7 @@ class Config(Section):
     seed: Whole
     backend: Literal["auto", "compiled", "gymnasium"]
     device: Device
-    workers: Annotated[Count, Field(le=1024)] | None
+    workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
     init_from: str | None
     import_from: str | None
     tensorboard: Flag

@@ -158,6 +158,17 @@ def test_a_dead_node_changes_no_bit(far, cluster):
     far.assert_resumes_as_if_undisturbed("cluster=local")
 
 
+def test_workers_that_died_idle_cost_a_request_one_retry(cluster, monkeypatch):
+    monkeypatch.setattr(pool, "RETRIES", 1)
+    with contextlib.closing(pool.RayPool(pool.Destination(cluster.address, 30, {}, 2), psutil.Process)) as workers:
+        workers.start()
+        victims = [psutil.Process(about["pid"]) for about in workers.map("as_dict", [(["pid"],)] * 2)]
+        for victim in victims:
+            victim.kill()
+        wait_until(lambda: all_gone(victims))
+        assert workers.map("is_running", [()]) == [True]
+
+
 def test_a_killed_driver_frees_the_cluster_and_resumes_here_or_there(far):
     process = far.start("checkpoint.every_seconds=0")
     workers = far.hang_both_workers()
@@ -199,6 +210,16 @@ def test_an_environment_that_always_fails_ends_the_run(far, sign, words):
 def test_a_node_with_other_versions_is_named(ray_at, monkeypatch):
     monkeypatch.setattr(pool, "installed_versions", lambda: {"gymnasium": "0.1"})
     assert "but the run has 0.1" in evorun(f"train {SMALL} {ray_at} --out run", code=1).stderr
+
+
+def test_a_run_waits_for_a_full_cluster_and_takes_the_cpus_that_come_free(far):
+    first = far.start()
+    second = far.launch(f"{far.train} {far.on_ray} stop.generations=3 --out second")
+    assert any("Waiting for a free CPU" in line for line in second.stderr)
+    first.send_signal(signal.SIGTERM)
+    finish(first, 143)
+    finish(second)
+    assert [row["return_mean"] for row in rows("second")] == [row["return_mean"] for row in rows("run")[:3]]
 
 
 def test_a_sweep_finds_the_cluster_by_itself(cluster):
