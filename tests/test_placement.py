@@ -117,11 +117,12 @@ def test_blocks_hold_every_episode_once_and_in_order(members, per_member, most_m
     assert all(part.size <= most_episodes and len(part) <= max(1, most_members) for part in parts)
 
 
-@given(st.integers(1, 5000), st.integers(1, 40), st.integers(1, 64))
+@given(st.integers(1, 5000), st.integers(1, 1000), st.integers(1, 64))
 def test_shares_cover_the_population_and_shrink(count, workers, unit):
     parts = list(shrinking_parts(range(count), workers, unit))
     assert [item for part in parts for item in part] == list(range(count))
     assert list(map(len, parts)) == sorted(map(len, parts), reverse=True)
+    assert len(parts) <= max(512, 2 * workers)
     assert len(parts[0]) <= -(-count // workers)
 
 

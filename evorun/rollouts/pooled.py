@@ -10,6 +10,8 @@ from evorun.rollouts.interface import Episodes, Rollouts, Seeds, Share
 from evorun.support.arrays import HOST
 from evorun.support.workers import Pool
 
+_MOST_PARTS = 512  # or two a worker: with hundreds of workers, dealing them out is what a generation waits for
+
 
 class _Servant:
     def __init__(self, rollouts: Rollouts) -> None:
@@ -58,6 +60,7 @@ class PooledRollouts:
 def shrinking_parts(items: range, workers: int, unit: int) -> Iterator[range]:
     """Few messages at first, and no worker left waiting long at the end. Parts are whole units, if all get one."""
     unit = min(unit, -(-len(items) // workers))
+    unit *= -(-len(items) // (unit * max(_MOST_PARTS, 2 * workers)))
     while items:
         size = unit * max(1, len(items) // (4 * workers * unit))
         yield items[:size]
