@@ -23,6 +23,14 @@ def in_scratch_folder(tmp_path, monkeypatch):
         signal.signal(number, handler)
 
 
+@pytest.fixture(autouse=True)
+def leaving_no_process():
+    from helpers import end_launched  # late: evorun must be imported after the variables that conftest files set
+
+    yield
+    end_launched()
+
+
 @pytest.fixture
 def own_envs(tmp_path):
     """Puts the module `toy_envs` in the current folder, as a user would have theirs."""

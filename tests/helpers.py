@@ -22,6 +22,7 @@ TOY = "env=gym policy.hidden=[] strategy.population=8 eval.episodes=2 eval.score
 
 
 EVOLUTION = sorted(set(choices("strategy")) - {"alphazero", "custom"})
+_launched = []
 
 
 def example(page, number=0):
@@ -52,7 +53,16 @@ def refused(line, *more):
 
 def launch(line, **options):
     command = [sys.executable, "-P", "-m", "evorun", *line.split()]
-    return psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+    _launched.append(psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options))
+    return _launched[-1]
+
+
+def end_launched():
+    """A failed test would else leave a run without end, to slow down the others."""
+    while _launched:
+        with _launched.pop() as process:
+            if process.poll() is None:
+                process.kill()
 
 
 def finish(process, code=0):
@@ -71,6 +81,16 @@ def wait_until(condition):
 def wait_for_rows(run, count):
     file = Path(run, "metrics.jsonl")
     wait_until(lambda: file.exists() and file.read_bytes().count(b"\n") >= count)
+
+
+def hang_after_three_rows(run, signs=Path()):
+    """Call it before the run starts. Removing `hang` from `signs` lets the run go on."""
+    (signs / "hang").symlink_to(Path(run, "metrics.jsonl").absolute())
+
+
+def hanging_workers(count, signs=Path()):
+    wait_until(lambda: len(list(signs.glob("hanging-*"))) == count)
+    return [psutil.Process(int(file.name.partition("-")[2])) for file in signs.glob("hanging-*")]
 
 
 def all_gone(processes):

@@ -15,6 +15,8 @@ from helpers import (
     bits,
     evorun,
     finish,
+    hang_after_three_rows,
+    hanging_workers,
     launch,
     outcome,
     refused,
@@ -187,11 +189,11 @@ def test_an_override_takes_effect_or_is_refused_by_name():
 @pytest.mark.usefixtures("own_envs")
 class TestWorkerTrouble:
     def stuck_run(self):
+        hang_after_three_rows("run")
         process = launch(f"{TRAIN_TOY} workers=2 stop.generations=1e9 --out run")
-        wait_for_rows("run", 3)
-        Path("hang").touch()
-        wait_until(lambda: len(list(Path().glob("hanging-*"))) == 2)
-        return process, process.children(recursive=True)
+        workers = hanging_workers(2)
+        assert set(workers) == set(process.children(recursive=True))
+        return process, workers
 
     def assert_resumes_exactly(self):
         done = summary("run")["generations"]

@@ -3,7 +3,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pytest
 import yaml
 from helpers import (
@@ -14,6 +13,8 @@ from helpers import (
     evorun,
     example_command,
     finish,
+    hang_after_three_rows,
+    hanging_workers,
     launch,
     outcome,
     refused,
@@ -115,12 +116,10 @@ def test_a_search_goes_on_past_a_failed_trial():
 
 @pytest.mark.usefixtures("own_envs")
 def test_a_job_that_submitit_requeues_continues_from_its_checkpoint():
-    line = f"{TOY} env.id=toy_envs:Toy-v0 stop.generations=60"
+    line = f"{TOY} env.id=toy_envs:Toy-v0 workers=1 stop.generations=8"
+    hang_after_three_rows("sweep/0")
     process = launch(f"train -m {line} hydra/launcher=submitit_local --out sweep")
-    wait_for_rows("sweep/0", 3)
-    Path("hang").touch()
-    wait_until(lambda: list(Path().glob("hanging-*")))
-    worker = psutil.Process(int(next(Path().glob("hanging-*")).name.split("-")[1]))
+    (worker,) = hanging_workers(1)
     worker.parent().send_signal(signal.SIGUSR2)
     wait_until(lambda: all_gone([worker]))
     Path("hang").unlink()

@@ -17,6 +17,8 @@ from helpers import (
     all_gone,
     evorun,
     finish,
+    hang_after_three_rows,
+    hanging_workers,
     launch,
     outcome,
     refused,
@@ -92,22 +94,19 @@ class Far:
         self.signs.mkdir()
         self.train = f"train {TOY} env.id=far_envs:Far-v0 env.kwargs.signs={self.signs}"
         self.on_ray = f"{ray_at} cluster.files=[bonus.txt]"
-        self.processes = []
 
     def launch(self, line):
         variables = {name: value for name, value in os.environ.items() if name not in pool.OFFLINE}  # evorun's to set
-        self.processes.append(launch(line, env=variables))
-        return self.processes[-1]
+        return launch(line, env=variables)
 
     def start(self, more=""):
         process = self.launch(f"{self.train} {self.on_ray} stop.generations=1e9 {more} --out run")
         wait_for_rows("run", 3)
         return process
 
-    def hang_both_workers(self):
-        (self.signs / "hang").touch()
-        wait_until(lambda: len(list(self.signs.glob("hanging-*"))) == 2)
-        return [psutil.Process(int(file.name.partition("-")[2])) for file in self.signs.glob("hanging-*")]
+    def start_and_hang(self, more=""):
+        hang_after_three_rows("run", self.signs)
+        return self.start(more), hanging_workers(2, self.signs)
 
     def go_on_for_a_while(self, process):
         (self.signs / "hang").unlink()
@@ -125,17 +124,11 @@ class Far:
 
 @pytest.fixture
 def far(tmp_path, ray_at):
-    run = Far(tmp_path, ray_at)
-    yield run
-    for process in run.processes:
-        if process.poll() is None:
-            process.kill()
-            process.communicate()
+    return Far(tmp_path, ray_at)
 
 
 def test_own_code_and_nothing_else_reaches_workers_and_a_dead_one_changes_no_bit(far, tmp_path):
-    process = far.start()
-    workers = far.hang_both_workers()
+    process, workers = far.start_and_hang()
     for worker in workers:
         folder = Path((far.signs / f"folder-{worker.pid}").read_text())
         assert folder != tmp_path
@@ -147,8 +140,7 @@ def test_own_code_and_nothing_else_reaches_workers_and_a_dead_one_changes_no_bit
 
 
 def test_a_dead_node_changes_no_bit(far, cluster):
-    process = far.start()
-    workers = far.hang_both_workers()
+    process, workers = far.start_and_hang()
     cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
     try:
         wait_until(lambda: any(all_gone([worker]) for worker in workers))
@@ -170,8 +162,7 @@ def test_workers_that_died_idle_cost_a_request_one_retry(cluster, monkeypatch):
 
 
 def test_a_killed_driver_frees_the_cluster_and_resumes_here_or_there(far):
-    process = far.start("checkpoint.every_seconds=0")
-    workers = far.hang_both_workers()
+    process, workers = far.start_and_hang("checkpoint.every_seconds=0")
     process.kill()
     finish(process, -9)
     wait_until(lambda: all_gone(workers))
@@ -180,8 +171,7 @@ def test_a_killed_driver_frees_the_cluster_and_resumes_here_or_there(far):
 
 
 def test_losing_the_connection_saves_and_says_how_to_go_on(far):
-    process = far.start()
-    far.hang_both_workers()
+    process, _ = far.start_and_hang()
     (driver,) = process.children()
     driver.kill()  # as Ray does to a driver whose own node has died
     assert "Lost the Ray cluster" in finish(process, 1)
@@ -191,8 +181,7 @@ def test_losing_the_connection_saves_and_says_how_to_go_on(far):
 
 
 def test_ctrl_c_saves_and_ends_stuck_workers(far):
-    process = far.start()
-    workers = far.hang_both_workers()
+    process, workers = far.start_and_hang()
     process.send_signal(signal.SIGINT)
     assert not re.search(r"Traceback|\.cc:\d", finish(process, 130))  # nor a line of Ray's own log
     assert (summary("run")["status"], summary("run")["generations"]) == ("interrupted", len(rows("run")))

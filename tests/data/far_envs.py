@@ -1,11 +1,10 @@
 """An environment that needs other files of its folder, and that tests steer through a folder of signs."""
 
 import os
-import time
 from pathlib import Path
 
 import gymnasium as gym
-from toy_envs import Toy
+from toy_envs import Toy, hang_if_told
 
 
 class Far(Toy):
@@ -17,9 +16,7 @@ class Far(Toy):
         import late_helper
 
         (self.signs / f"folder-{os.getpid()}").write_text(str(Path(late_helper.__file__).parent))
-        while (self.signs / "hang").exists():
-            (self.signs / f"hanging-{os.getpid()}").touch()
-            time.sleep(0.05)
+        hang_if_told(self.signs)
         if (self.signs / "raise").exists():
             raise ZeroDivisionError("the toy broke")
         if (self.signs / "crash").exists():

@@ -1,5 +1,6 @@
 """Small environments that behave, and misbehave, as users' do."""
 
+import contextlib
 import os
 import random
 import time
@@ -8,6 +9,17 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+
+
+def hang_if_told(signs):
+    """From the start of the fourth generation of the run whose metrics file `hang` points to, while that link lasts.
+
+    From any other moment on, a worker that had finished its part of the generation would only be idle.
+    """
+    with contextlib.suppress(FileNotFoundError):
+        while (signs / "hang").read_bytes().count(b"\n") >= 3:
+            (signs / f"hanging-{os.getpid()}").touch()
+            time.sleep(0.05)
 
 
 class Toy(gym.Env):
@@ -36,9 +48,7 @@ class Toy(gym.Env):
         self.steps += 1
         if Path("raise").exists():
             raise ZeroDivisionError("the toy broke")
-        while Path("hang").exists():
-            Path(f"hanging-{os.getpid()}").touch()
-            time.sleep(0.05)
+        hang_if_told(Path())
         reward = -abs(float(action[0]) - self.target)
         match self.quirk:
             case "flat":
