@@ -135,17 +135,25 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
         (b"seed: 1\nseed: 2\n", "duplicate"),
         (b"seed: !!python/name:os.system\n", "my.yaml, line 1"),
         (b"# \xe9t\xe9\nseed: 1", "UTF-8"),
+        ("seed:\xa01\nenv: pendulum".encode("utf-16"), "line 1 has a special space (no-break space)"),
+        ("stop:\r\n\xa0\xa0steps: 9".encode(), "line 2 has a special space (no-break space)"),
+        ("seed:\u30001".encode(), "ideographic space"),
         (b"seed=1", "key: value"),
         (b"sed: 1", "seed?"),
         (b"#" * 1_000_001, "1 MB"),
         (ALIAS_BOMB.encode(), "1 MB"),
         (b"a: &a [*a]", "itself"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_bad_files_are_refused(content, words):
     Path("my.yaml").write_bytes(content)
     assert words in refused("train --config my.yaml")
+
+
+def test_a_special_space_within_a_value_is_text():
+    text = "env:\n  name: gym\n  id: CartPole-v1\n  kwargs:\n    note: a:\xa0b  # c:\xa0d\n"
+    assert with_file(text)["env"]["kwargs"] == {"note": "a:\xa0b"}
 
 
 def test_a_missing_file_is_named():

@@ -1,6 +1,8 @@
 """Reading and writing YAML configuration files."""
 
 import io
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from evorun.config.schema import Config
 from evorun.support.errors import UsageError
 
 MAX_BYTES = 1_000_000
+# Before a key or after its colon. It looks like a space, but YAML takes it for a letter.
+_FALSE_SPACE = re.compile(r"[ -]*(?:[\w.]+:)?[^\S \t]")
 
 
 def to_yaml(config: Config) -> str:
@@ -28,12 +32,14 @@ def _escaped(value: Any) -> Any:
     return value.replace("${", r"\${") if isinstance(value, str) else value
 
 
-def read_mapping(path: Path) -> dict[Any, Any]:
+def read_mapping(path: Path, typed_by_user: bool = False) -> dict[Any, Any]:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise UsageError(f"{path} is over 1 MB, too large for a configuration. Is it the right file?")
+        if typed_by_user:
+            _refuse_false_spaces(path, yaml.reader.Reader(content).prefix(len(content)))
         root = yaml.compose(content, yaml.SafeLoader)
         if root is None:
             return {}
@@ -57,6 +63,13 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     return dict(loaded)
 
 
+def _refuse_false_spaces(path: Path, text: str) -> None:
+    for number, line in enumerate(text.lstrip("\ufeff").splitlines(), 1):
+        if found := _FALSE_SPACE.match(line):
+            name = unicodedata.name(found[0][-1]).lower()
+            raise UsageError(f"{path}, line {number} has a special space ({name}). Type a plain one in its place.")
+
+
 def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
     """Characters that the node would take with every alias written out, found without doing so."""
     if id(node) not in known:
@@ -72,7 +85,7 @@ def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
 
 def read_settings(path: Path) -> list[Setting]:
     """A user's file as overrides. A group is chosen by `env: NAME`, by `env.name`, or in a `defaults` list."""
-    mapping, settings = read_mapping(path), []
+    mapping, settings = read_mapping(path, typed_by_user=True), []
     defaults = mapping.pop("defaults", None) or []
     for entry in defaults if isinstance(defaults, list) else [defaults]:
         if isinstance(entry, dict):
