@@ -9,9 +9,7 @@ import traceback
 from typing import Any
 
 from evorun.support.processes import collect_garbage_rarely
-from evorun.support.versions import installed_versions
-
-_AFFECT_RESULTS = ("evorun", "torch", "numpy", "numba", "gymnasium", "mujoco", "open-spiel")
+from evorun.support.versions import difference_from
 
 
 class Shared:
@@ -33,18 +31,10 @@ class Server:
         try:
             if self._servant is None:
                 versions, packed = pickle.loads(self._recipe)
-                if difference := _difference_from(versions):
+                if difference := difference_from(versions):
                     return f"The node {socket.gethostname()} has {difference}. Install the same on every node."
                 make, options = pickle.loads(packed)
                 self._servant = make(*options)
             return pickle.dumps(method and getattr(self._servant, method)(*map(pickle.loads, arguments)))
         except Exception:
             return f"A worker on {socket.gethostname()} raised an exception.\n\n{traceback.format_exc()}"
-
-
-def _difference_from(wanted: dict[str, str]) -> str | None:
-    here = installed_versions()
-    for name in set(_AFFECT_RESULTS) & here.keys() & wanted.keys():
-        if here[name].partition("+")[0] != wanted[name].partition("+")[0]:  # a build, such as +cpu, may differ
-            return f"{name} {here[name]}, but the run has {wanted[name]}, so their results would differ"
-    return None

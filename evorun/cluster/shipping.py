@@ -22,7 +22,8 @@ def own_modules(names: Iterable[str]) -> list[Path]:
     What is installed is left out, since the nodes need it installed too.
     """
     named = [path for name in top_modules(names) if (path := _location(name)) and not _is_installed(path)]
-    folders = {path.parent for path in named}
+    if not (folders := {path.parent for path in named}):
+        return []
     # What the environment has imported by name, as an entry point, is loaded by now but in no import statement.
     pending, seen, found = {*top_modules(names), *top_modules(sys.modules)}, set(), []
     while pending:

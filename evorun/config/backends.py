@@ -1,5 +1,6 @@
 """Choosing the back end that plays a run's episodes."""
 
+import functools
 import logging
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from evorun.rollouts.player import Player
 from evorun.rollouts.pooled import PooledRollouts
 from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
+from evorun.support.workers import WorkerPool
 
 # With fewer parameters, a worker's own forward pass should cost less than a trip to the GPU for each step.
 # An MLP's is in NumPy, and uses each weight once; other networks' are in torch, and convolutions use them often.
@@ -51,16 +53,31 @@ def backends_for(config: Config, compute: Compute) -> Backends:
                 return Backends(spec, training, scoring)
             except Unsupported as reason:
                 if config.backend == "compiled":
-                    raise not_compiled(reason) from reason
+                    raise _not_compiled(reason) from reason
                 _log.info("Using the Gymnasium back end: %s.", reason)
     return worker_backends(config, compute.for_workers(environment), spec, compute)
 
 
-def not_compiled(reason: Unsupported) -> UsageError:
+def evaluation_rollouts(
+    config: Config, env: gym.Env[Any, Any], spec: PolicySpec, backend: str, device: str, workers: int
+) -> Rollouts:
+    """On this machine, from the environment's own start states. What was asked for runs, or is refused."""
+    try:
+        if backend == "compiled":
+            return _compiled_here(config, env, spec, device, workers, real_starts=True)
+        if device != HOST:
+            return BatchedRollouts(env_spec(config.env), spec, workers, device)
+    except Unsupported as reason:
+        refusal = _not_compiled(reason) if backend == "compiled" else UsageError(f"{reason}. Leave out --device.")
+        raise refusal from reason
+    return PooledRollouts(Player(env_spec(config.env), spec), functools.partial(WorkerPool, workers))
+
+
+def _not_compiled(reason: Unsupported) -> UsageError:
     return UsageError(f"The compiled back end cannot run this: {reason}. Use the gymnasium one.")
 
 
-def compiled_rollouts(
+def _compiled_here(
     config: Config, env: gym.Env[Any, Any], spec: PolicySpec, device: str, threads: int, real_starts: bool = False
 ) -> Rollouts:
     if device == HOST:
@@ -70,7 +87,7 @@ def compiled_rollouts(
 
 def _compiled(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute) -> Rollouts:
     if not compute.on_cluster:
-        return compiled_rollouts(config, env, spec, compute.device, compute.workers)
+        return _compiled_here(config, env, spec, compute.device, compute.workers)
     single = CompiledRollouts(env, spec, 1, config.rollout.precision)
     most = -(-_most_players(config) * config.rollout.episodes // single.plan.width)
     # A share ends with lanes idle until its longest episode does, so each lane gets several.

@@ -10,7 +10,7 @@ from evorun.populations import Population
 from evorun.populations.noise import CHUNK_FLOATS
 from evorun.rollouts.arena import Arena, Record, episodes_of
 from evorun.rollouts.environments import EnvMaker
-from evorun.rollouts.interface import Episodes, Seeds
+from evorun.rollouts.interface import Episodes, Seeds, blocks
 from evorun.support.arrays import HOST
 
 
@@ -38,11 +38,10 @@ class Player:
         self.start()
         self._policy.normalizer = normalizer.to(HOST)
         chunk, played = max(2, CHUNK_FLOATS // self._spec.architecture.size), []
-        for start in range(0, len(population), chunk):
-            part = population.part(start, start + chunk).to(HOST)
-            for parameters, offsets in zip(part.rows(), seeds.offsets(part).tolist(), strict=True):
+        for part, some in blocks(population.to(HOST), seeds, chunk, chunk * seeds.per_member):
+            for parameters, offsets in zip(part.rows(), some.offsets(part).tolist(), strict=True):
                 self._policy.load(parameters)
-                played += [self._episode(seeds.first + offset) for offset in offsets]
+                played += [self._episode(some.first + offset) for offset in offsets]
         return episodes_of(played)
 
     def _episode(self, seed: int) -> Record:

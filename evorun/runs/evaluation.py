@@ -1,12 +1,11 @@
 """Loading a run's policy, and playing it."""
 
 import contextlib
-import functools
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evorun.config.backends import compiled_rollouts, env_spec, not_compiled
+from evorun.config.backends import env_spec, evaluation_rollouts
 from evorun.config.build import opponent_of
 from evorun.config.checks import check_config
 from evorun.config.compose import CHANGED_MODEL, model_checksum, with_modules_located
@@ -16,14 +15,10 @@ from evorun.games.matches import Match, Referee, cohorts, play_match
 from evorun.games.players import BUILT_IN, Player, SearchPlayer
 from evorun.games.rules import load_game
 from evorun.games.saved import unpack_player
-from evorun.kernels.task import Unsupported
 from evorun.policies.policy import Policy
 from evorun.policies.saved import unpack_policy
 from evorun.populations import DensePopulation
-from evorun.rollouts.batched import BatchedRollouts
-from evorun.rollouts.interface import Episodes, Rollouts, Seeds
-from evorun.rollouts.player import Player as EnvPlayer
-from evorun.rollouts.pooled import PooledRollouts
+from evorun.rollouts.interface import Episodes, Seeds
 from evorun.runs import checkpoints
 from evorun.runs.folder import RunFolder
 from evorun.support.arrays import HOST
@@ -73,24 +68,11 @@ class Trained:
         config, policy, workers = self.config, self.policy(), min(usable_cores(), count)
         if model_checksum(config.env) not in (config.env.xml_checksum, None):
             raise UsageError(CHANGED_MODEL)
-        environment = env_spec(config.env)
-        with environment.probe() as env:
+        with env_spec(config.env).probe() as env:
             now, then = policy_spec(config, env).architecture, policy.spec.architecture
             if (now.inputs, now.outputs) != (then.inputs, then.outputs):
                 raise UsageError(f"The spaces of {config.env.id} have changed since this policy was trained.")
-            rollouts: Rollouts
-            try:
-                if backend == "compiled":
-                    rollouts = compiled_rollouts(config, env, policy.spec, device, workers, real_starts=True)
-                elif device != HOST:
-                    rollouts = BatchedRollouts(environment, policy.spec, workers, device)
-                else:
-                    rollouts = PooledRollouts(
-                        EnvPlayer(environment, policy.spec), functools.partial(WorkerPool, workers)
-                    )
-            except Unsupported as reason:
-                refusal = UsageError(f"{reason}. Leave out --device.")
-                raise not_compiled(reason) if backend == "compiled" else refusal from reason
+            rollouts = evaluation_rollouts(config, env, policy.spec, backend, device, workers)
             with contextlib.closing(rollouts):
                 played = rollouts.play(DensePopulation(policy.parameters[None]), Seeds(seed, count), policy.normalizer)
         return played.to(HOST)
