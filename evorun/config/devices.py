@@ -36,6 +36,9 @@ def usable_device(name: str, setting: str = "device=") -> str:
         np.testing.assert_allclose(on_gpu, on_host, atol=1e-4, err_msg="its noise is not the host's")
     except Exception as error:
         reason = " ".join(str(error).split())[:300]
-        raise UsageError(f"{device} cannot run kernels ({reason}). It needs a driver for CUDA 13, {instead}") from error
+        raise UsageError(
+            f"{device} cannot run kernels ({reason}). "
+            f"Install a driver for CUDA 13 and the versions that the cuda extra asks for, {instead}"
+        ) from error
     use_exact_convolutions()
     return device
