@@ -6,6 +6,8 @@ from statistics import median
 
 from benchmarks.harness import ROOT, header, row
 
+MOST_GENERATIONS = 10_000
+
 
 def main() -> None:
     sys.path.append(str(ROOT / "tests"))
@@ -14,8 +16,12 @@ def main() -> None:
     for separable in (False, True):
         for name, function in cases.FUNCTIONS.items():
             ours, theirs = (
-                median(cases.generations_to_target(losses(function, separable, seed), 10_000) for seed in range(7))
-                * cases.POPULATION
+                median(
+                    cases.generations_to_target(losses(function, separable, seed), MOST_GENERATIONS)
+                    for seed in range(7)
+                )
                 for losses in (cases.our_losses, cases.their_losses)
             )
-            row(name, "separable" if separable else "full", f"{ours:,}", f"{theirs:,}", f"{ours / theirs:.2f}")
+            cells = (f"{'over ' * (count == MOST_GENERATIONS)}{count * cases.POPULATION:,}" for count in (ours, theirs))
+            ratio = f"{ours / theirs:.2f}" if max(ours, theirs) < MOST_GENERATIONS else ""
+            row(name, "separable" if separable else "full", *cells, ratio)

@@ -12,7 +12,7 @@ from benchmarks.harness import header, peer, row, trained
 from evorun.runs.evaluation import Trained
 
 SECONDS = 3
-ROUNDS = 3  # in alternation, because a shared machine's speed drifts
+ROUNDS = 7  # in alternation, because a shared machine's speed drifts
 
 
 def recorded_actions(act: Any) -> list[list[Any]]:
@@ -52,10 +52,11 @@ def main() -> None:
             for act in (policy.act, lambda _: generator.uniform(-1, 1, 3).astype(np.float32)):
                 speeds.append(sum(pool.map(bare_steps_per_second, [recorded_actions(act)] * 2)))
             rounds.append(speeds)
-    ours, same_actions, random_actions = np.median(rounds, axis=0)
+    ours, same_actions, random_actions = np.transpose(rounds)
     evotorch = peer("evotorch_pgpe.py", 3 * SECONDS)["steps_per_second"]
-    header("Program", "Steps a second", "evorun's ratio")
-    row("evorun, Gymnasium back end, 2 workers", f"{ours:,.0f}", "")
+    header("Program", "Steps a second", "evorun's ratio", "Rounds")
+    row("evorun, Gymnasium back end, 2 workers", f"{np.median(ours):,.0f}", "", "")
     for name, bare in (("the policy's actions", same_actions), ("random actions", random_actions)):
-        row(f"two processes that only call `env.step`, with {name}", f"{bare:,.0f}", f"{ours / bare:.0%}")
-    row("EvoTorch's VecGymNE, one process", f"{evotorch:,.0f}", f"{ours / evotorch:.1f}×")
+        title, ratios = f"two processes that only call `env.step`, with {name}", ours / bare
+        row(title, f"{np.median(bare):,.0f}", f"{np.median(ratios):.0%}", f"{ratios.min():.0%} to {ratios.max():.0%}")
+    row("EvoTorch's VecGymNE, one process", f"{evotorch:,.0f}", f"{np.median(ours) / evotorch:.1f}×", "")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import mujoco
+import numpy as np
 
 from benchmarks.harness import header, peer, row, trained, training_speed
 from evorun import load_policy
@@ -12,6 +13,7 @@ from evorun.rollouts.environments import EnvSpec
 
 TASKS = {"swimmer": "Swimmer-v5", "hopper": "Hopper-v5", "half_cheetah": "HalfCheetah-v5", "walker2d": "Walker2d-v5"}
 SETTINGS = ("policy.hidden=[]", "strategy.population=64", "stop.steps=1e7", "eval.score_episodes=1")
+ROUNDS = 5  # in alternation, because a shared machine's speed drifts
 
 
 def mj_step_speed(env_id: str, run: Path) -> float:
@@ -28,13 +30,17 @@ def mj_step_speed(env_id: str, run: Path) -> float:
     return steps / spent
 
 
+def one_round(name: str, env_id: str) -> tuple[float, float, float]:
+    with trained(f"env={name}", *SETTINGS, "workers=1") as run:
+        one, bare = run.steps_per_second, mj_step_speed(env_id, run.folder)
+    return bare, one, training_speed(f"env={name}", *SETTINGS, "workers=2")
+
+
 def main() -> None:
     header("Task", "`mj_step`", "evorun, 1 thread", "Ratio", "2 threads", "Gain")
     on_one_thread = {}
     for name, env_id in TASKS.items():
-        with trained(f"env={name}", *SETTINGS, "workers=1") as run:
-            one, bare = run.steps_per_second, mj_step_speed(env_id, run.folder)
-        two = training_speed(f"env={name}", *SETTINGS, "workers=2")
+        bare, one, two = np.median([one_round(name, env_id) for _ in range(ROUNDS)], axis=0)
         row(
             env_id,
             f"{bare:,.0f}",
