@@ -13,6 +13,7 @@ from typing import Any
 
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError, RayError
+from rich.text import Text
 
 from evorun.cluster.serving import Server, Shared
 from evorun.support.processes import ONE_THREAD
@@ -118,10 +119,11 @@ class Driver:
                     self._loads[actor] -= 1
 
     def _lose(self, actor: Any, number: int | None, error: RayError) -> None:
+        details = Text.from_ansi(str(error)).plain  # Ray colours its messages
         if getattr(error, "actor_init_failed", False):
-            raise _Failure(f"A node cannot load evorun. Install it on every node.\n\n{error}")
+            raise _Failure(f"A node cannot load evorun. Install it on every node.\n\n{details}")
         if number is None and not isinstance(error, RayActorError | OutOfMemoryError):
-            raise _Failure(f"The cluster cannot start a worker.\n\n{error}")
+            raise _Failure(f"The cluster cannot start a worker.\n\n{details}")
         ray.kill(actor)  # it may only be out of reach, and must not keep its CPU
         self._loads.pop(actor, None)
         # Idle workers may have died with it, and a request must not use up its retries in finding that out.
@@ -133,7 +135,7 @@ class Driver:
             if self._losses[number] > self._retries:
                 raise _Failure(
                     f"The same episodes lost their worker {self._losses[number]} times. "
-                    f"The environment may have crashed, or memory may have run out.\n\n{error}"
+                    f"The environment may have crashed, or memory may have run out.\n\n{details}"
                 )
             self._waiting.appendleft(number)
 

@@ -33,6 +33,7 @@ from evorun.cluster import pool
 from evorun.config.build import build_learner
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
+from evorun.support.errors import RunError
 
 GAME = "env=tic_tac_toe env.opponent=random policy.hidden=[8] eval.episodes=20 eval.score_episodes=2"
 
@@ -199,6 +200,14 @@ def test_an_environment_that_always_fails_ends_the_run(far, sign, words):
 def test_a_node_with_other_versions_is_named(ray_at, monkeypatch):
     monkeypatch.setattr(pool, "installed_versions", lambda: {"gymnasium": "0.1"})
     assert "but the run has 0.1" in evorun(f"train {SMALL} {ray_at} --out run", code=1).stderr
+
+
+def test_a_node_without_evorun_is_reported_in_plain_text(cluster):
+    Path("broken.py").write_text("raise ImportError('not here')")
+    destination = pool.Destination(cluster.address, 30, {Path("evorun.py"): Path("broken.py")}, 1)
+    with contextlib.closing(pool.RayPool(destination, dict)) as workers, pytest.raises(RunError) as failure:
+        workers.start()
+    assert re.fullmatch("A node cannot load evorun[^\x1b]*not here[^\x1b]*", str(failure.value))
 
 
 def test_a_run_waits_for_a_full_cluster_and_takes_the_cpus_that_come_free(far):
