@@ -13,6 +13,7 @@ workers: null
 init_from: null
 import_from: null
 tensorboard: false
+format_version: 2
 
 rollout:
   episodes: 1
@@ -26,7 +27,7 @@ schedule:
 eval:
   every: 5
   episodes: 16
-  score_episodes: 20
+  score_episodes: 100
 
 stop:
   generations: 200

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from evorun.games.players import Player
     from evorun.policies.policy import Policy
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["load_policy"]
 
 

@@ -9,7 +9,7 @@ tuned:
     strategy: {sigma: 0.02}
     rollout: {survival_weight: 0}
     tuning: {step_size: 0.006}
-    eval: {every: 10, episodes: 4, score_episodes: 10}
+    eval: {every: 10, episodes: 4}
     stop: {generations: null, steps: 3e7}
   ga:
     strategy: {initial_sigma: 0.02}

@@ -8,5 +8,5 @@ tuned:
   alphazero:
     env: {opponent: "mcts:1000"}
     strategy: {simulations: 48, replay_size: 100000}
-    eval: {every: 10, episodes: 64, score_episodes: 64}
+    eval: {every: 10, episodes: 64}
     stop: {generations: 40}

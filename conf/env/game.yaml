@@ -13,5 +13,5 @@ base:
   alphazero:
     env: {opponent: "mcts:50"}
     policy: {hidden: [128, 128], activation: relu}
-    eval: {every: 2, episodes: 32, score_episodes: 32}
+    eval: {every: 2, episodes: 32, score_episodes: 100}
     stop: {generations: 50}

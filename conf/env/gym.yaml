@@ -6,5 +6,7 @@ kwargs: {}
 max_steps: null
 reuse: null
 wrappers: []
-xml_checksum: null  # filled in for your own xml_file
+# Filled in for your own xml_file: of that file, and of the model that MuJoCo compiles from it.
+xml_checksum: null
+model_checksum: null
 opponent: null

@@ -8,7 +8,7 @@ tuned:
     policy: {hidden: []}
     strategy: {population: 128, sigma: 0.05}
     tuning: {step_size: 0.02}
-    eval: {every: 10, episodes: 32, score_episodes: 10}
+    eval: {every: 10, episodes: 32}
     stop: {generations: null, steps: 4e7}
   es:
     policy: {hidden: [32]}

@@ -6,7 +6,7 @@ id: Swimmer-v5
 tuned:
   any:
     policy: {hidden: []}
-    eval: {every: 10, episodes: 32, score_episodes: 10}
+    eval: {every: 10, episodes: 32}
     stop: {generations: null, steps: 2e7}
   es:
     strategy: {sigma: 0.3}

@@ -9,7 +9,7 @@ tuned:
     strategy: {population: 128, sigma: 0.05}
     rollout: {survival_weight: 0.3}  # with none of the bonus, falling forward at once is a trap
     tuning: {step_size: 0.02}
-    eval: {every: 20, episodes: 32, score_episodes: 10}
+    eval: {every: 20, episodes: 32}
     stop: {generations: null, steps: 8e7}
   ars:
     rollout: {survival_weight: 0.1}

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
+from evorun.config.compiled import compiled_for_training, compiled_here, most_players
 from evorun.config.compute import Compute
 from evorun.config.policies import policy_spec
-from evorun.config.schema import MAX_WORKERS, Config, Env
+from evorun.config.schema import Config, Env
 from evorun.kernels.task import Unsupported
 from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.batched import BatchedRollouts
-from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvMaker, EnvSpec
-from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.player import Player
 from evorun.rollouts.pooled import PooledRollouts
@@ -48,7 +47,7 @@ def backends_for(config: Config, compute: Compute) -> Backends:
             _log.info("%s has no time limit, so episodes end at %s steps. env.max_steps sets one.", config.env.id, cap)
         if config.backend != "gymnasium":
             try:
-                training, scoring = _compiled(config, env, spec, compute), Player(environment, spec)
+                training, scoring = compiled_for_training(config, env, spec, compute), Player(environment, spec)
                 scoring.start()  # now, since a model's file may be edited while the run lasts
                 return Backends(spec, training, scoring)
             except Unsupported as reason:
@@ -64,7 +63,7 @@ def evaluation_rollouts(
     """On this machine, from the environment's own start states. What was asked for runs, or is refused."""
     try:
         if backend == "compiled":
-            return _compiled_here(config, env, spec, device, workers, real_starts=True)
+            return compiled_here(config, env, spec, device, workers, real_starts=True)
         if device != HOST:
             return BatchedRollouts(env_spec(config.env), spec, workers, device)
     except Unsupported as reason:
@@ -77,30 +76,8 @@ def _not_compiled(reason: Unsupported) -> UsageError:
     return UsageError(f"The compiled back end cannot run this: {reason}. Use the gymnasium one.")
 
 
-def _compiled_here(
-    config: Config, env: gym.Env[Any, Any], spec: PolicySpec, device: str, threads: int, real_starts: bool = False
-) -> Rollouts:
-    if device == HOST:
-        return CompiledRollouts(env, spec, threads, config.rollout.precision, real_starts)
-    return GpuRollouts(env, spec, device, config.rollout.precision, real_starts)
-
-
-def _compiled(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute) -> Rollouts:
-    if not compute.on_cluster:
-        return _compiled_here(config, env, spec, compute.device, compute.workers)
-    single = CompiledRollouts(env, spec, 1, config.rollout.precision)
-    most = -(-_most_players(config) * config.rollout.episodes // single.plan.width)
-    # A share ends with lanes idle until its longest episode does, so each lane gets several.
-    return PooledRollouts(single, compute.pools(most), least_episodes=4 * single.plan.width)
-
-
-def _most_players(config: Config) -> int:
-    """Of a generation or a validation. A user's strategy may have no such option as `population`."""
-    return max(int(config.strategy.options.get("population") or MAX_WORKERS), config.eval.episodes)
-
-
 def worker_backends(config: Config, env_maker: EnvMaker, spec: PolicySpec, compute: Compute) -> Backends:
-    most = _most_players(config)
+    most = most_players(config)
     pooled = PooledRollouts(Player(env_maker, spec), compute.pools(most))
     if compute.episode_device != HOST:
         try:

@@ -10,6 +10,7 @@ from torch.optim import Optimizer
 from evorun.config.backends import Backends, backends_for, worker_backends
 from evorun.config.checks import component_class, takes
 from evorun.config.compute import Compute
+from evorun.config.memory import require_evolution_memory
 from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
 from evorun.games.environment import GameEnv, GameEnvMaker
@@ -25,14 +26,12 @@ from evorun.learners.interface import Learner, Settings
 from evorun.optim.schedules import Schedule
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
-from evorun.populations.kinds import GPU_BLOCK_FLOATS
 from evorun.strategies import Strategy
 from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
 from evorun.support.imports import require_extra
 from evorun.support.memory import require_memory
 
-_FEW_GPU_THREADS = 2048
 _GPU_CONTEXT_BYTES = 600e6  # about what CUDA takes for each process
 _log = logging.getLogger(__name__)
 
@@ -82,10 +81,7 @@ def _evolution(config: Config, compute: Compute, initial: Policy | None, backend
     strategy_class: Any = component_class("strategy", config.strategy)
     (spec, rollouts, scoring), device = backends, compute.device
     population = config.strategy.options.get("population", 1)
-    _require_evolution_memory(config, device, backends, population, strategy_class.vectors_needed(population))
-    episodes = population * config.rollout.episodes
-    if compute.episode_device != HOST and rollouts.name == "compiled" and episodes < _FEW_GPU_THREADS:
-        _log.info("A GPU plays one episode a thread, and gets only %d at once. Raise strategy.population.", episodes)
+    require_evolution_memory(config, device, spec, rollouts, population, strategy_class.vectors_needed(population))
     if device != HOST and not vars(strategy_class).get("supports_gpu"):  # a subclass may add NumPy code
         _log.info("%s stays on the host, since it does not set supports_gpu.", config.strategy.target)
         device = HOST
@@ -98,22 +94,6 @@ def _evolution(config: Config, compute: Compute, initial: Policy | None, backend
     strategy.threads = compute.workers
     normalizer = initial.normalizer if initial else Normalizer.empty(spec.architecture.inputs)
     return EvolutionLearner(strategy, optimizer, spec, normalizer, rollouts, scoring, _settings(config))
-
-
-def _require_evolution_memory(config: Config, device: str, backends: Backends, population: int, vectors: int) -> None:
-    architecture = backends.spec.architecture
-    bytes_per_episode = 256 + 48 * architecture.inputs * backends.spec.normalize
-    size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
-    anywhere = {
-        size + " or strategy.population" * (vectors >= population): 4 * vectors * architecture.size,
-        "strategy.population or rollout.episodes": population * config.rollout.episodes * bytes_per_episode,
-        "eval.episodes": config.eval.episodes * bytes_per_episode,
-    }
-    scoring = {"eval.score_episodes": config.eval.score_episodes * bytes_per_episode}
-    require_memory({**anywhere, **scoring, f"workers or {size}": backends.training.memory_needed()})
-    if device != HOST:
-        block = 12 * min(population * architecture.size, GPU_BLOCK_FLOATS)  # the members, rearranged, and padded
-        require_memory({**anywhere, f"strategy.population or {size}": block}, device)
 
 
 def _self_play(

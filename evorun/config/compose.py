@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import hashlib
 import importlib.resources
 import logging
 import math
@@ -16,6 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evorun.config.checks import check_config, check_options, takes
+from evorun.config.models import with_model_identified
 from evorun.config.overrides import Setting
 from evorun.config.schema import LIMITS, Config, Env
 from evorun.games.players import BUILT_IN
@@ -25,7 +25,6 @@ from evorun.support.nested import leaves
 
 PACKAGE = "evorun.conf"
 GROUPS = ("env", "strategy", "optimizer", "policy", "cluster")
-CHANGED_MODEL = "env.kwargs.xml_file has changed since this run began. Put the old model back, or start a new run."
 _log = logging.getLogger(__name__)
 
 OmegaConf.register_new_resolver("evorun.product", lambda *factors: float(f"{math.prod(factors):.6g}"))
@@ -144,21 +143,12 @@ def with_modules_located(config: Config) -> Config:
     return config.model_copy(update={"import_from": folder or (str(Path.cwd()) if config.cluster.files else None)})
 
 
-def model_checksum(env: Env) -> str | None:
-    """Of the user's own MuJoCo model, so that runs on two versions of one file are told apart."""
-    model = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
-    return f"sha256-{hashlib.sha256(model.read_bytes()).hexdigest()[:12]}" if model.is_file() else None
-
-
 def _absolute(path: str) -> str:
     return str(Path(path).expanduser().absolute())
 
 
 def _with_absolute_paths(env: Env) -> Env:
-    """Gymnasium would look for a bare `xml_file` among its own models, even with the user's edited one at hand."""
-    if checksum := model_checksum(env):
-        kwargs = {**env.kwargs, "xml_file": _absolute(env.kwargs["xml_file"])}
-        env = env.model_copy(update={"kwargs": kwargs, "xml_checksum": checksum})
+    env = with_model_identified(env)
     if env.opponent and not BUILT_IN.fullmatch(env.opponent):
         env = env.model_copy(update={"opponent": _absolute(env.opponent)})
     return env

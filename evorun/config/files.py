@@ -10,6 +10,7 @@ import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from evorun.config.migrations import migrated
 from evorun.config.overrides import Setting
 from evorun.config.schema import Config
 from evorun.support.errors import UsageError
@@ -85,7 +86,7 @@ def _expanded_size(node: yaml.Node, known: dict[int, int]) -> int:
 
 def read_settings(path: Path) -> list[Setting]:
     """A user's file as overrides. A group is chosen by `env: NAME`, by `env.name`, or in a `defaults` list."""
-    mapping, settings = read_mapping(path, typed_by_user=True), []
+    mapping, settings = migrated(read_mapping(path, typed_by_user=True)), []
     defaults = mapping.pop("defaults", None) or []
     for entry in defaults if isinstance(defaults, list) else [defaults]:
         if isinstance(entry, dict):

@@ -5,21 +5,24 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from evorun.config.compose import CHANGED_MODEL, GROUPS, with_settings
+from evorun.config.compose import GROUPS, with_settings
 from evorun.config.files import read_mapping
+from evorun.config.migrations import migrated
+from evorun.config.models import CHANGED_MODEL, same_model
 from evorun.config.overrides import Setting
-from evorun.config.schema import LIMITS, Config
+from evorun.config.schema import LIMITS, Config, Env
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
 # None of these changes what training does, but for a device's rounding.
 PLACEMENT = ("workers", "device", "cluster")
 CHANGEABLE = ("stop.", "checkpoint.", *PLACEMENT, "eval.score_episodes", "import_from", "tensorboard")
+_MODEL_KEYS = ("env.kwargs.xml_file", "env.xml_checksum", "env.model_checksum")
 
 
 def saved_config(file: Path, overrides: list[Setting]) -> Config:
     """A run's own configuration file with overrides. New limits replace all of the old ones."""
-    saved = read_mapping(file)
+    saved = migrated(read_mapping(file))
     tree = OmegaConf.create(saved)
     for key, value in overrides:
         if key in GROUPS and value != (saved.get(key) or {}).get("name"):
@@ -35,15 +38,15 @@ def saved_config(file: Path, overrides: list[Setting]) -> Config:
 
 
 def refuse_changes(before: dict[str, Any], after: Config) -> None:
+    if not same_model(Env(**before["env"]), after.env):
+        raise UsageError(CHANGED_MODEL)
     old, new = dict(leaves(before)), dict(leaves(after.plain()))
     for key in {**new, **old}:
-        if old.get(key) != new.get(key) and not key.startswith(CHANGEABLE):
+        if old.get(key) != new.get(key) and not key.startswith((*CHANGEABLE, *_MODEL_KEYS)):
             raise _refusal(key)
 
 
 def _refusal(key: str) -> UsageError:
-    if key == "env.xml_checksum":
-        return UsageError(CHANGED_MODEL)
     allowed = ", ".join(name + "*" * name.endswith(".") for name in CHANGEABLE)
     return UsageError(
         f"{key} cannot change in a resumed run; only these can: {allowed}. "

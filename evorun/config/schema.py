@@ -36,6 +36,7 @@ class Env(Section):
     reuse: Flag | None
     wrappers: list[Wrapper]
     xml_checksum: str | None
+    model_checksum: str | None
     opponent: str | None  # games have one, and other environments have none
 
     @property
@@ -119,6 +120,7 @@ class Config(Section):
     init_from: str | None
     import_from: str | None
     tensorboard: Flag
+    format_version: Literal[2]
 
     def named_code(self) -> list[str]:
         """The dotted names that a run imports."""

@@ -9,11 +9,11 @@ from typing import Any
 
 import torch
 
+from evorun.config.migrations import FORMAT_VERSION, migrated
 from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
 from evorun.support.nested import first_not_plain, map_leaves
 
-FORMAT_VERSION = 1
 BEST = "best.pt"
 Checkpoint = dict[str, Any]
 _log = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ def read(path: Path) -> Checkpoint:
         raise Damaged(f"{path} is damaged, or is not an evorun checkpoint.") from error
     if version > FORMAT_VERSION:
         raise UsageError(f"{path} has format {version}, from a later evorun. Upgrade evorun to open it.")
-    return checkpoint
+    return {**checkpoint, "config": migrated(checkpoint["config"])}
 
 
 def numbered(folder: Path) -> list[Path]:

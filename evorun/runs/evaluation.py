@@ -8,7 +8,8 @@ from typing import Any
 from evorun.config.backends import env_spec, evaluation_rollouts
 from evorun.config.build import opponent_of
 from evorun.config.checks import check_config
-from evorun.config.compose import CHANGED_MODEL, model_checksum, with_modules_located
+from evorun.config.compose import with_modules_located
+from evorun.config.models import CHANGED_MODEL, same_model, with_model_identified
 from evorun.config.policies import policy_spec
 from evorun.config.schema import Config, Env
 from evorun.games.matches import Match, Referee, cohorts, play_match
@@ -66,7 +67,7 @@ class Trained:
     def episodes(self, count: int, seed: int, backend: str, device: str = HOST) -> Episodes:
         """Episode i starts from `reset(seed=seed + i)` on either back end."""
         config, policy, workers = self.config, self.policy(), min(usable_cores(), count)
-        if model_checksum(config.env) not in (config.env.xml_checksum, None):
+        if not same_model(config.env, with_model_identified(config.env)):
             raise UsageError(CHANGED_MODEL)
         with env_spec(config.env).probe() as env:
             now, then = policy_spec(config, env).architecture, policy.spec.architecture

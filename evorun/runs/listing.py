@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from evorun.config.migrations import migrated
 from evorun.runs.folder import RunFolder
 
 
@@ -33,7 +34,7 @@ def describe_run(folder: RunFolder) -> dict[str, Any]:
     if entry["status"] == "running" and not folder.is_being_written():
         entry["status"] = folder.read_summary()["status"].replace("running", "killed")
     try:
-        config = yaml.load(folder.config_file.read_bytes(), yaml.CSafeLoader)
+        config = migrated(yaml.load(folder.config_file.read_bytes(), yaml.CSafeLoader))
         method = [config[group]["name"] for group in ("strategy", "optimizer") if config[group]]
         entry.update(env=config["env"]["id"], method="/".join(method), seed=config["seed"], config=config)
     except (OSError, yaml.YAMLError, LookupError, TypeError):

@@ -1,0 +1,26 @@
+"""How much memory an evolution run needs."""
+
+from evorun.config.schema import Config
+from evorun.policies.policy import PolicySpec
+from evorun.populations.kinds import GPU_BLOCK_FLOATS
+from evorun.rollouts.interface import Rollouts
+from evorun.support.arrays import HOST
+from evorun.support.memory import require_memory
+
+
+def require_evolution_memory(
+    config: Config, device: str, spec: PolicySpec, rollouts: Rollouts, population: int, vectors: int
+) -> None:
+    architecture = spec.architecture
+    bytes_per_episode = 256 + 48 * architecture.inputs * spec.normalize
+    size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
+    anywhere = {
+        size + " or strategy.population" * (vectors >= population): 4 * vectors * architecture.size,
+        "strategy.population or rollout.episodes": population * config.rollout.episodes * bytes_per_episode,
+        "eval.episodes": config.eval.episodes * bytes_per_episode,
+    }
+    scoring = {"eval.score_episodes": config.eval.score_episodes * bytes_per_episode}
+    require_memory({**anywhere, **scoring, f"workers or {size}": rollouts.memory_needed()})
+    if device != HOST:
+        block = 12 * min(population * architecture.size, GPU_BLOCK_FLOATS)  # the members, rearranged, and padded
+        require_memory({**anywhere, f"strategy.population or {size}": block}, device)
