@@ -1,14 +1,18 @@
 import json
+import os
+import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
-from helpers import SMALL, evorun, refused, summary
+from helpers import ROOT, SMALL, evorun, refused, summary
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from evorun.reports import curves
 from evorun.reports.statistics import interquartile_mean, median
 
 
@@ -72,6 +76,101 @@ def test_changed_keywords_are_another_environment_and_labels_stay_text():
     picture = Path("out.svg").read_text()
     assert "env.kwargs.note=$x^$" in picture
     assert picture.count('id="axes_') == 2
+
+
+def copied_run(name, **changes):
+    """A released run, with another seed each time."""
+    run = shutil.copytree(ROOT / "tests/data/released/9d6ada4/es", Path(name), ignore=shutil.ignore_patterns("*.pt"))
+    edit(run / "config.yaml", "seed: 0", f"seed: {len(list(run.parent.iterdir()))}")
+    (run / "summary.json").write_text(json.dumps({**summary(run), **changes}))
+    return run
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new, 1))
+
+
+ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 28))
+DAMAGE = [
+    ("summary.json", '"score": ', '"score": "high", "was": '),
+    ("summary.json", '"score": ', '"score": NaN, "was": '),
+    ("summary.json", '"score": ', f'"score": {"9" * 400}, "was": '),
+    ("summary.json", '"score": ', '"score_stderr": [], "score": '),
+    ("summary.json", '"env_steps"', '"steps"'),
+    ("summary.json", '"finished"', '["finished"]'),
+    ("summary.json", '"generations": 7', '"generations": true'),
+    ("summary.json", "{", "[" * 100_000),
+    ("config.yaml", "device:", "x: 2024-13-45\ndevice:"),
+    ("config.yaml", "device:", f"{ALIAS_BOMB}device:"),
+    ("config.yaml", "device:", "x: &x {y: *x}\ndevice:"),
+    ("config.yaml", "device:", f"x: {'[' * 100_000}\ndevice:"),
+    ("config.yaml", "device:", f"x: {'9' * 5000}\ndevice:"),
+    ("config.yaml", "device:", "x: !!binary aGk=\ndevice:"),
+    ("config.yaml", "seed: ", "seed:\n- "),
+    ("config.yaml", "  name: pendulum\n", ""),
+    ("config.yaml", "name: ranger", "name: 3"),
+    ("config.yaml", "stop:", "format_version: 99\nstop:"),
+]
+
+
+def test_bad_runs_among_good_ones_are_damaged():
+    copied_run("all/good", score=7)
+    for number, (name, old, new) in enumerate(DAMAGE):
+        edit(copied_run(f"all/bad{number}") / name, old, new)
+    pipe, endless = (copied_run(f"all/bad_{kind}") / "summary.json" for kind in ("pipe", "endless"))
+    pipe.unlink()
+    os.mkfifo(pipe)
+    endless.unlink()
+    endless.symlink_to("/dev/zero")
+
+    *bad, good = evorun("list all").stdout.splitlines()[1:]
+    assert ["damaged" in line for line in bad] == [True] * (len(DAMAGE) + 2)
+    assert "finished" in good
+    groups = compared("all").values()
+    assert [group["iqm"] for group in groups if group["runs"]] == [7]
+    assert sum(group["left_out"]["damaged"] for group in groups) == len(bad)
+
+
+def test_a_score_is_listed_with_its_standard_error():
+    for name, error in (("a", 2.5), ("b", None)):
+        copied_run(f"all/{name}", score=-150, score_stderr=error)
+    assert [line.split("  ")[-1].strip() for line in evorun("list all").stdout.splitlines()[1:]] == [
+        "-150.0 ± 2.5",
+        "-150.0",
+    ]
+
+
+def test_formats_and_checksums_split_runs_only_when_their_models_differ():
+    def with_model(name, compiled):
+        file = copied_run(f"all/{name}") / "config.yaml"
+        edit(file, "xml_checksum: null", "xml_checksum: top" + f"\n  model_checksum: {compiled}" * bool(compiled))
+        edit(file, "device:", "format_version: 2\n" * bool(compiled) + "device:")
+
+    for name, compiled in (("released", None), ("new", "x86-a"), ("elsewhere", "arm-b")):
+        with_model(name, compiled)
+    assert {label: group["runs"] for label, group in compared("all").items()} == {"env=pendulum strategy=es": 3}
+    with_model("other_include", "x86-c")
+    assert set(compared("all/new all/other_include")) == {"env.model_checksum=x86-a", "env.model_checksum=x86-c"}
+
+
+def test_a_plot_survives_bad_metrics_and_control_characters():
+    for name in ("good", "cut", "gone"):
+        edit(copied_run(f"all/{name}") / "config.yaml", "id: Pendulum-v1", r'id: "P\e[31m\0\uFFFE"')
+    edit(Path("all/cut/metrics.jsonl"), "\n", '\n\n{"env_steps": "x", "eval_return": 1}\n{"eval_return": 1\n')
+    Path("all/gone/metrics.jsonl").unlink()
+    edit(Path("all/good/config.yaml"), "noise: gaussian", r'noise: "\a"')
+    notes = evorun("compare all --plot out.svg").stderr
+    assert all(f"all/{name}/metrics.jsonl" in notes for name in ("cut", "gone"))
+    ElementTree.parse("out.svg")
+    assert all(text in Path("out.svg").read_text() for text in (r"P\x1b[31m\x00", r"=\x07", "(n=1, 1 damaged)"))
+
+
+@pytest.mark.parametrize(("best", "steps"), [(0, [0, 6400, 19200, 38400]), (7, [6400, 19200, 38400, 44800])])
+def test_a_curve_includes_a_best_policy_that_has_no_row(best, steps):
+    run = copied_run("all/run", best_generation=best, best_eval_return=5.0)
+    x, y = curves._curve({**summary(run), "path": run}, "env_steps")
+    assert (x.tolist(), y[-bool(best)]) == (steps, 5)
 
 
 def test_games_against_different_opponents_get_tables_of_their_own():

@@ -18,17 +18,21 @@ _RESULTS = {
     "gens": ("generations", "{:,}".format),
     "steps": ("env_steps", count),
     "time": ("seconds", duration),
-    "score": ("score", score),
 }
 
 
+def _score(entry: dict[str, Any]) -> str:
+    mean, error = entry.get("score"), entry.get("score_stderr")
+    return score(mean) + ("" if mean is None or error is None else f" ± {score(error)}")
+
+
 def _print(to: Console, entries: list[dict[str, Any]], labels: dict[str, str]) -> None:
-    numbers = (Column(title, justify="right") for title in _RESULTS)
+    numbers = (Column(title, justify="right") for title in (*_RESULTS, "score"))
     table = Table(*labels, "status", *numbers, box=None, pad_edge=False, header_style="bold")
     for entry in entries:
         results = ("-" if entry.get(key) is None else show(entry[key]) for key, show in _RESULTS.values())
         status = literal(entry["status"], _STYLES.get(entry["status"], "yellow"))
-        table.add_row(*(literal(entry.get(key, "-")) for key in labels.values()), status, *results)
+        table.add_row(*(literal(entry.get(key, "-")) for key in labels.values()), status, *results, _score(entry))
     _print_whole(to, table)
 
 

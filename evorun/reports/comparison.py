@@ -15,7 +15,16 @@ from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
 _CHOSEN_BY_NAME = ("strategy", "optimizer", "policy")
-_NO_EFFECT_ON_SCORES = ("seed", "workers", "device", "cluster.", "checkpoint.", "import_from", "tensorboard")
+_NO_EFFECT_ON_SCORES = (
+    "seed",
+    "workers",
+    "device",
+    "cluster.",
+    "checkpoint.",
+    "import_from",
+    "tensorboard",
+    "format_version",
+)
 
 
 @dataclass
@@ -59,8 +68,10 @@ def compare(paths: list[Path]) -> list[Group]:
 
     groups: dict[str, Group] = {}
     seeds_seen = set()
-    for run in map(describe_run, folders.values()):
-        settings = _settings(run["config"]) if "config" in run else {"unreadable": str(run["path"])}
+    runs = [describe_run(folder) for folder in folders.values()]
+    described = [_settings(run["config"]) if "config" in run else {"unreadable": str(run["path"])} for run in runs]
+    _drop_needless_model_checksums(described)
+    for run, settings in zip(runs, described, strict=True):
         key = json.dumps(settings, sort_keys=True)
         group = groups.setdefault(key, Group(settings))
         if run["status"] != "finished" or run.get("score") is None:
@@ -92,6 +103,18 @@ def _settings(config: dict[str, Any]) -> dict[str, str]:
         for key, value in leaves(config)
         if not key.startswith(_NO_EFFECT_ON_SCORES) and value is not None and value != {}
     }
+
+
+def _drop_needless_model_checksums(described: list[dict[str, str]]) -> None:
+    """They only tell apart models with one top file, from one build of MuJoCo. Released runs have none."""
+    checksums = defaultdict(set)
+    for settings in described:
+        if checksum := settings.get("env.model_checksum"):
+            checksums[settings.get("env.xml_checksum"), checksum.rpartition("-")[0]].add(checksum)
+    ambiguous = {top_file for (top_file, _), found in checksums.items() if len(found) > 1}
+    for settings in described:
+        if settings.get("env.xml_checksum") not in ambiguous:
+            settings.pop("env.model_checksum", None)
 
 
 def _label(groups: list[Group], name_task: bool) -> None:

@@ -1,7 +1,9 @@
 """Learning curves: one panel an environment, one line and band a group."""
 
-import json
+import logging
 import textwrap
+import unicodedata
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +14,16 @@ from evorun.reports.statistics import Values, interquartile_mean
 from evorun.runs.folder import RunFolder
 from evorun.support.errors import UsageError
 from evorun.support.imports import require_extra
+from evorun.support.reading import is_number, json_lines
 
 AXES = {"steps": ("env_steps", "Environment steps"), "seconds": ("seconds", "Training time (s)")}
-_POINTS, _COLUMNS = 200, 3
+_POINTS, _COLUMNS, _LONGEST_LABEL = 200, 3, 700
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", ":", "-.")
 # Labels are the user's text, not mathematics; and publishers refuse Type 3 fonts.
 _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "ps.fonttype": 42, "font.size": 9}
+_log = logging.getLogger(__name__)
 
 
 def plot_curves(groups: list[Group], out: Path, axis: str) -> None:
@@ -43,15 +47,30 @@ def plot_curves(groups: list[Group], out: Path, axis: str) -> None:
         figure.savefig(out, dpi=200)
 
 
-def _curve(run: dict[str, Any], key: str) -> Values:
-    with RunFolder(run["path"]).metrics_file.open("rb") as file:
-        try:
-            rows = [json.loads(line) for line in file if b'"eval_return"' in line]
-            return np.array([(row[key], row["eval_return"]) for row in rows if row["eval_return"] is not None]).T[
-                [0, 1]
-            ]
-        except (ValueError, LookupError) as error:
-            raise UsageError(f"{file.name} is damaged. Leave that run out of the plot.") from error
+def _curve(run: dict[str, Any], key: str) -> Values | None:
+    file = RunFolder(run["path"]).metrics_file
+    try:
+        rows = [row or {} for _, row in json_lines(file, containing=b'"eval_return"')]
+    except UsageError as error:
+        _log.warning("%s That run is left out of the plot.", error)
+        return None
+    pairs = [(row.get(key), row.get("eval_return")) for row in rows if row.get("eval_return", "") is not None]
+    points = [(x, y) for x, y in pairs if is_number(x) and is_number(y)]
+    if len(points) < len(pairs):
+        _log.warning("%s has damaged lines, which are left out of the plot.", file)
+    # The first and the last policy are validated without a row.
+    best, at, last = run.get("best_eval_return"), run.get("best_generation"), run.get("generations")
+    if best is not None and at is not None and at in (0, last) and (points or last == 0):
+        points.append((run[key] if at else 0, best))
+    if not points:
+        _log.warning("%s has no validation, so that run is left out of the plot.", file)
+        return None
+    return np.array(sorted(points), float).T
+
+
+def _printable(text: str) -> str:
+    """Control characters have no glyph, and XML forbids most of them."""
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
 
 
 def _draw(panel: Any, groups: list[Group], axis: str) -> None:
@@ -60,9 +79,11 @@ def _draw(panel: Any, groups: list[Group], axis: str) -> None:
     key, title = AXES[axis]
     for index, group in enumerate(groups):
         colour, dash = _COLOURS[index % len(_COLOURS)], _DASHES[index // len(_COLOURS) % len(_DASHES)]
-        counts = [f"n={len(group.scored)}", *(f"{count} {why}" for why, count in group.left_out.items())]
-        style = {"color": colour, "linestyle": dash, "label": textwrap.fill(f"{group.label} ({', '.join(counts)})", 70)}
-        curves = [_curve(run, key) for run in group.scored]
+        curves = [curve for run in group.scored if (curve := _curve(run, key)) is not None]
+        left_out = group.left_out + Counter(damaged=len(group.scored) - len(curves))
+        counts = [f"n={len(curves)}", *(f"{count} {why}" for why, count in left_out.items())]
+        label = textwrap.fill(_printable(f"{group.label} ({', '.join(counts)})")[:_LONGEST_LABEL], 70)
+        style = {"color": colour, "linestyle": dash, "label": label}
         if not curves:
             panel.plot([], [], **style)
             continue
@@ -71,7 +92,8 @@ def _draw(panel: Any, groups: list[Group], axis: str) -> None:
         value, low, high = interquartile_mean(np.array([np.interp(grid, x, y) for x, y in curves]))
         panel.plot(grid, value, linewidth=1.4, marker="o" if grid[0] == grid[-1] else "", **style)
         panel.fill_between(grid, low, high, color=colour, alpha=0.2, linewidth=0)
-    panel.set(title=groups[0].title, xlabel=title, ylabel="Validation return (IQM, 95% CI)", xlim=(0, None))
+    panel.set_title(_printable(groups[0].title)[:_LONGEST_LABEL])
+    panel.set(xlabel=title, ylabel="Validation return (IQM, 95% CI)", xlim=(0, None))
     if axis == "steps":
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     panel.spines[["top", "right"]].set_visible(False)

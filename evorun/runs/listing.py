@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from evorun.config.migrations import migrated
 from evorun.runs.folder import RunFolder
+from evorun.runs.summary import read_summary
+from evorun.support.errors import UsageError
+from evorun.support.reading import read_yaml
+
+_NAMES = {"env": ("name", "id"), "strategy": ("name",), "policy": ("name",), "optimizer": ("name",)}
+_FROM_CONFIG = ("env", "method", "seed", "config")
+_SECTIONS = ("env", "strategy", "policy", "rollout", "schedule", "eval", "stop")
 
 
 def find_runs(root: Path) -> Iterator[RunFolder]:
@@ -17,7 +22,7 @@ def find_runs(root: Path) -> Iterator[RunFolder]:
         return
     try:
         inside = [path for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")]
-    except PermissionError:
+    except OSError:
         return
     for path in sorted(inside, key=_natural_order):
         if RunFolder(path).is_run() or not path.is_symlink():
@@ -30,13 +35,27 @@ def _natural_order(path: Path) -> list[str]:
 
 def describe_run(folder: RunFolder) -> dict[str, Any]:
     """Its summary and main settings. A run that says `running` with nobody writing it is `killed`."""
-    entry = {**folder.read_summary(), "path": folder.path}
+    entry = {key: value for key, value in read_summary(folder.summary_file).items() if key not in _FROM_CONFIG}
+    entry["path"] = folder.path
     if entry["status"] == "running" and not folder.is_being_written():
-        entry["status"] = folder.read_summary()["status"].replace("running", "killed")
+        entry["status"] = read_summary(folder.summary_file)["status"].replace("running", "killed")
     try:
-        config = migrated(yaml.load(folder.config_file.read_bytes(), yaml.CSafeLoader))
+        config = migrated(read_yaml(folder.config_file))
+    except UsageError:
+        config = {}
+    if _is_sound(config):
         method = [config[group]["name"] for group in ("strategy", "optimizer") if config[group]]
         entry.update(env=config["env"]["id"], method="/".join(method), seed=config["seed"], config=config)
-    except (OSError, yaml.YAMLError, LookupError, TypeError):
-        entry["status"] = "failed" if entry["status"] == "failed" else "damaged"
+    elif entry["status"] != "failed":
+        entry["status"] = "damaged"
     return entry
+
+
+def _is_sound(config: dict[str, Any]) -> bool:
+    """Enough to list and compare it. The whole schema would take longer to import than `list` takes."""
+    sections = [*_SECTIONS, *(["optimizer"] if config.get("optimizer", {}) is not None else [])]
+    return (
+        all(isinstance(config.get(section), dict) for section in sections)
+        and all(isinstance(config[section].get(key), str) for section in sections for key in _NAMES.get(section, ()))
+        and type(config.get("seed")) is int
+    )
