@@ -1,11 +1,13 @@
 import math
+import os
 from pathlib import Path
 
 import pytest
 import yaml
-from helpers import EVOLUTION, SMALL, evorun, outcome, refused
+from helpers import EVOLUTION, ROOT, SMALL, evorun, outcome, refused
 
-from evorun.config.compose import choices
+from evorun.config.compose import choices, compose
+from evorun.config.files import read_layers
 
 
 def resolved(line="", *more):
@@ -44,7 +46,9 @@ def test_a_presets_limits_apply_only_without_the_users():
     assert resolved("stop.score=100")["stop"] == {**resolved()["stop"], "score": 100}
 
 
-@pytest.mark.parametrize("change", ["env.id=Acrobot-v1", "env.max_steps=2000", "+env.kwargs.sutton_barto_reward=true"])
+@pytest.mark.parametrize(
+    "change", ["env.id=FrozenLake-v1", "env.max_steps=2000", "+env.kwargs.sutton_barto_reward=true"]
+)
 def test_a_presets_target_score_does_not_apply_to_another_task(change):
     assert resolved()["stop"]["score"] == 500
     assert resolved(change)["stop"]["score"] is None
@@ -71,7 +75,7 @@ def test_a_presets_target_score_does_not_apply_to_another_task(change):
         ("policy.hidden=64", ["policy.hidden", "list"]),
         ("policy.hidden=[0]", ["policy.hidden"]),
         ("policy.hidden=[8", ["policy.hidden"]),
-        ("policy.hidden=8,8", ["-m"]),
+        ("policy.hidden=8,8", ["policy.hidden=[8,8]"]),
         ("policy.normalize=2", ["policy.normalize"]),
         ("strategy.population=7", ["strategy.population", "multiple of 2"]),
         ("strategy.sigma=abc optimizer=sgd", ["strategy.sigma", "number"]),
@@ -91,12 +95,133 @@ def test_a_presets_target_score_does_not_apply_to_another_task(change):
         ("backend=compiled env=gym env.id=FrozenLake-v1", ["compiled", "FrozenLake-v1"]),
         ("policy.hidden=[100000,100000]", ["memory", "policy.hidden"]),
         ("strategy=ga strategy.population=1e7 policy.hidden=[64,64]", ["memory", "strategy.population"]),
-        ("rollout.episodes=1e9", ["memory", "rollout.episodes"]),
+        ("rollout.episodes=1e8", ["memory", "rollout.episodes"]),
     ],
 )
 def test_bad_settings_are_refused_in_one_line(override, words):
     message = refused(f"train {override}")
     assert all(word in message for word in words), message
+
+
+@pytest.mark.parametrize(
+    ("wrong", "hint", "fixed"),
+    [
+        ("lr=0.01", "Did you mean optimizer.lr?", "optimizer.lr=0.01"),
+        ("strategy.lr=0.01", "Did you mean optimizer.lr?", "optimizer.lr=0.01"),
+        ("weight_decay=0.1", "Did you mean optimizer.weight_decay?", "optimizer.weight_decay=0.1"),
+        ("generations=5", "Did you mean stop.generations?", "stop.generations=5"),
+        ("episodes=5", "Did you mean rollout.episodes or eval.episodes?", "rollout.episodes=5 eval.episodes=5"),
+        ("optimiser=adam", "Did you mean optimizer?", "optimizer=adam"),
+        ("strategy.seed=1", "Did you mean seed?", "seed=1"),
+        ("env.g=9", "go under env.kwargs.", "env.kwargs.g=9"),
+        ("+experiment=x", "experiment. evorun train --cfg job lists the settings.", ""),
+        ("name=x", "name. evorun train --cfg job lists the settings.", ""),
+        ("strategy.sigma_lr=1", "sigma_lr. evorun train --cfg job lists the settings.", ""),
+        ("hydra.run.dir=x", "supported. Choose the folder with evorun train --out DIR.", "--out x"),
+        ("hydra.job.chdir=false", "Leave it out.", ""),
+        ("stop.steps=1,000,000", "write stop.steps=1000000.", "stop.steps=1000000"),
+    ],
+)
+def test_a_hint_leads_to_the_fix_or_is_left_out(wrong, hint, fixed):
+    assert refused(f"train {wrong}").endswith(hint)
+    resolved(fixed)
+
+
+@pytest.mark.parametrize(
+    ("line", "preset"),
+    [
+        ("env=gym env.id=Hopper-v5", "hopper"),
+        ("env.id=Hopper-v5 strategy=ga", "hopper strategy=ga"),
+        ("env=hopper env.id=Walker2d-v5 policy.hidden=[3]", "walker2d policy.hidden=[3]"),
+        ("env=gym env.id=Pendulum", "pendulum env.id=Pendulum"),
+        ("env=gym env.id=${oc.env:TASK}", "acrobot"),
+        ("env=game env.id=connect_four", "connect_four"),
+        ("env.id=tic_tac_toe", "tic_tac_toe"),
+    ],
+)
+def test_an_id_that_has_a_preset_gets_it(line, preset, monkeypatch):
+    monkeypatch.setenv("TASK", "Acrobot-v1")
+    config = resolved(line)
+    assert config == resolved(f"env={preset}")
+    assert config["env"]["name"] == preset.split()[0]
+
+
+def test_an_id_in_a_file_gets_its_preset_too():
+    assert with_file("env: {name: gym, id: Hopper-v5}") == resolved("env=hopper")
+
+
+@pytest.mark.parametrize(
+    ("run", "env"),
+    [
+        ("es", {"name": "gym", "id": "Hopper-v5"}),
+        ("self_play", {"name": "game", "id": "connect_four"}),  # whose preset has kwargs
+        ("ga", {}),
+    ],
+)
+def test_a_saved_config_takes_nothing_from_a_preset(run, env):
+    saved = yaml.safe_load((ROOT / "tests/data/released/9d6ada4" / run / "config.yaml").read_text())
+    saved["env"].update(env)
+    repeated = with_file(yaml.dump(saved), "device=cuda")
+    assert repeated == {
+        **saved,
+        "env": {**saved["env"], "model_checksum": None},
+        "format_version": 2,
+        "device": "cuda",
+    }
+    assert with_file(yaml.dump(repeated)) == repeated
+
+
+def test_on_a_gpu_a_compiled_preset_has_a_larger_population_and_as_many_generations():
+    def sizes(line):
+        config = resolved(line)
+        return config["strategy"]["population"], config["stop"]["steps"], config["stop"]["generations"]
+
+    assert sizes("env=hopper") == (128, 3e7, None)
+    assert sizes("env=hopper device=cuda") == (16384, 3e7 * 128, None)
+    assert sizes("env=pendulum strategy=ga device=cuda:1") == (16384, None, 300)
+    assert sizes("env=hopper device=cuda strategy.population=1280") == (1280, 3e8, None)
+    assert sizes("env=hopper device=cuda stop.steps=1000") == (16384, 1000, None)
+    for on_cpus in ("env=ant", "policy=lstm", "backend=gymnasium", "env.wrappers=[a.B]", "env.id=Hopper-v4"):
+        assert sizes(f"env=hopper {on_cpus} device=cuda") == sizes(f"env=hopper {on_cpus}")
+
+
+def test_files_layer_in_order_and_a_chosen_group_replaces_its_section():
+    Path("a.yaml").write_text("env: pendulum\nseed: 1\nworkers: 3\nstrategy: {noise: table}\npolicy: {hidden: [5]}")
+    Path("b.yaml").write_text("seed: 2\nstrategy: ga\npolicy: {activation: softsign}")
+    layered = compose(read_layers([Path("a.yaml"), Path("b.yaml")]), []).model_dump(mode="json")
+    assert layered == resolved("env=pendulum seed=2 workers=3 strategy=ga policy.hidden=[5] policy.activation=softsign")
+
+
+def test_leading_zeros_are_decimal_and_a_time_of_day_is_text():
+    assert with_file("seed: 010")["seed"] == resolved("seed=010")["seed"] == 10
+    kwargs = with_file("env.kwargs: {a: 08, b: 1:30, c: 1:30.5, d: -.5, e: 2024-01-02, f: '010'}")["env"]["kwargs"]
+    assert kwargs == {"a": 8, "b": "1:30", "c": "1:30.5", "d": -0.5, "e": "2024-01-02", "f": "010"}
+    Path("my.yaml").write_text("stop.seconds: 1:30")
+    assert "should be a number" in refused("train --config my.yaml")
+
+
+def test_interpolations_resolve_in_any_order():
+    text = "env.kwargs: {a: '${.b}-${env.kwargs.c.0}', b: '${seed}', c: '${policy.hidden}'}\nseed: ${eval.every}"
+    assert with_file(text, "eval.every=7")["env"]["kwargs"] == {"a": "7-16", "b": 7, "c": [16]}
+
+
+@pytest.mark.parametrize(("first", "joined"), [("x", "'{}'"), ("''", "'{}'"), ("x", "[{}]")])
+def test_an_interpolation_bomb_is_refused(first, joined):
+    item = "'${a%d}'," if "[" in joined else "${a%d}"
+    lines = [f"a{n + 1}: {joined.format(item % n * 10)}" for n in range(10)]
+    Path("my.yaml").write_text("\n".join([*reversed(lines), f"a0: {first}"]))
+    assert ("expand to over" if first == "x" else "no setting a10") in refused("train --config my.yaml")
+
+
+def test_a_file_may_be_a_pipe_but_none_is_waited_for():
+    reader, writer = os.pipe()
+    os.write(writer, b"seed: 5")
+    os.close(writer)
+    assert resolved(f"--config /dev/fd/{reader}")["seed"] == 5
+    os.close(reader)
+    os.mkfifo("pipe")
+    assert "pipe that nothing" in refused("train --config pipe")
+    assert "1 MB" in refused("train --config /dev/zero")
 
 
 def test_a_file_lies_between_the_presets_and_the_overrides():
@@ -132,6 +257,8 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
     ("content", "words"),
     [
         (b"seed: 1\n\tenv: x\n", "my.yaml, line 2"),
+        (b"stop:\n\tsteps: 9\n", "not tabs"),
+        (b"seed: '5'", "without quotes"),
         (b"seed: 1\nseed: 2\n", "duplicate"),
         (b"seed: !!python/name:os.system\n", "my.yaml, line 1"),
         (b"# \xe9t\xe9\nseed: 1", "UTF-8"),
@@ -143,8 +270,16 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
         (b"#" * 1_000_001, "1 MB"),
         (ALIAS_BOMB.encode(), "1 MB"),
         (b"a: &a [*a]", "itself"),
+        (b"a: " + b"[" * 50 + b"]" * 50, "too deeply"),
+        (b"seed: " + b"9" * 5000, "300 digits"),
+        (b"x: 2024-13-45", "no date"),
+        (b"seed: !!int [1]", "line 1"),
+        (b"seed: ${", "my.yaml"),
+        (b"seed: ${workers}\nworkers: ${seed}", "Recursive"),
+        (b"env.kwargs:\n  a: ${env.kwargs}", "Cannot set"),
+        (b"format_version: 0", "format_version cannot be 0"),
     ],
-    ids=range(12),
+    ids=range(22),
 )
 def test_bad_files_are_refused(content, words):
     Path("my.yaml").write_bytes(content)
@@ -171,8 +306,10 @@ def test_infinite_bounds_survive():
     )
 
 
-def test_text_that_looks_like_an_interpolation_survives_saving():
-    saved = evorun(r"train --cfg job +env.kwargs.note='\${x}'").stdout
+@pytest.mark.parametrize("text", [r"\${x}", r"a\\\${x}"])
+def test_text_that_looks_like_an_interpolation_survives_saving(text):
+    saved = evorun(f"train --cfg job +env.kwargs.note='{text}'").stdout
+    assert yaml.safe_load(saved)["env"]["kwargs"]["note"] == text
     assert with_file(saved) == yaml.safe_load(saved)
 
 

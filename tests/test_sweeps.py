@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -23,10 +25,13 @@ from helpers import (
     wait_until,
 )
 
+from evorun.config.multirun import Multirun
+from evorun.config.overrides import Setting
 from evorun.runs.folder import new_folder
 from evorun.support.threads import usable_cores
 
 JOBLIB = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
+OPTUNA = "hydra/sweeper=optuna"
 
 
 @pytest.mark.parametrize("launcher", ["", JOBLIB])
@@ -85,6 +90,18 @@ def test_resume_finishes_interrupted_and_unstarted_jobs(launcher, number, code):
         ("seed=0,1 env=gym env.id=Nothing-v0", "Nothing"),
         ("seed=0,1 hydra/launcher=nothing", "nothing"),
         ("seed=0,1 hydra.sweep.dir=x", "--out"),
+        ("seed=range(0,5,0)", "step"),
+        ("strategy=glob(*)", "List the values"),
+        (f"{OPTUNA} strategy.sigma=interval(0,1)", "greater than 0"),
+        (f"{OPTUNA} rollout.survival_weight=interval(0,1.5)", "rollout.survival_weight"),
+        (f"{OPTUNA} strategy.sigma=interval(0.3,0.1)", "lower one first"),
+        (f"{OPTUNA} optimizer.lr=tag(log,interval(0,1))", "above 0"),
+        (f"{OPTUNA} strategy.population=range(16,64)", "multiple of 2"),
+        (f"{OPTUNA} strategy.population=tag(log,interval(16,64))", "even"),
+        (f"{OPTUNA} workers=range(1,2000)", "1024"),
+        (f"{OPTUNA} seed=interval(0,2.5)", "seed"),
+        (f"{OPTUNA} hydra/sweeper/sampler=grid strategy.sigma=interval(0.1,1)", "grid"),
+        (f"{OPTUNA} hydra.sweeper.n_trials=0 seed=0,1", "n_trials"),
     ],
 )
 def test_a_bad_sweep_is_refused_before_any_job(line, word):
@@ -105,6 +122,63 @@ def test_the_search_example_maximises_the_score():
     best = yaml.safe_load(Path(f"runs/search/{scores.index(max(scores))}/config.yaml").read_text())
     assert results["best_value"] == max(scores) > min(scores)
     assert results["best_params"]["strategy.sigma"] == best["strategy"]["sigma"]
+
+
+def searched(line, from_file=()):
+    """The values that Optuna gives each key, and the names in its results."""
+    seen = {}
+
+    def job(_number, overrides):
+        for key, _, value in (override.partition("=") for override in overrides):
+            seen.setdefault(key, set()).add(json.loads(value))
+        return 0.0
+
+    Multirun(f"{OPTUNA} {line}".split(), from_file).launch(Path("search"), job)
+    return seen, set(yaml.safe_load(Path("search/optimization_results.yaml").read_text())["best_params"])
+
+
+def test_a_search_has_the_space_that_was_written():
+    seen, names = searched(
+        "hydra/sweeper/sampler=random hydra.sweeper.n_trials=12 seed=range(0,2) strategy.population=interval(4,6) "
+        "policy.units=interval(1,2) +env.kwargs.g=range(0.25,0.75,0.25) workers=range(4,0,-2) stop.steps=range(5,6) "
+        "optimizer.betas.0=0.5,0.6 rollout.survival_weight=interval(0,1)",
+        [Setting("policy", "lstm")],
+    )
+    assert names == set(seen)
+    assert len(seen.pop("rollout.survival_weight")) == 12
+    assert seen == {
+        "seed": {0, 1},
+        "strategy.population": {4, 6},
+        "policy.units": {1, 2},
+        "env.kwargs.g": {0.25, 0.5},
+        "workers": {2, 4},
+        "stop.steps": {5},
+        "optimizer.betas.0": {0.5, 0.6},
+    }
+
+
+def test_a_searched_item_wins_over_the_list_that_was_written_before_it():
+    jobs = []
+    search = Multirun([OPTUNA, "hydra.sweeper.n_trials=1", "policy.hidden=[4,4]", "policy.hidden.0=choice(9)"])
+    search.launch(Path("search"), lambda _, overrides: jobs.append(overrides))
+    assert jobs == [["policy.hidden=[4,4]", "policy.hidden.0=9"]]
+
+
+@pytest.mark.parametrize(("values", "expected"), [("range(0,5,2)", {0, 2, 4}), ("range(0,0.9,0.3)", {0, 0.3, 0.6})])
+def test_a_grid_search_has_every_value_of_a_range(values, expected):
+    assert searched(f"hydra/sweeper/sampler=grid env.kwargs.g={values}")[0] == {"env.kwargs.g": expected}
+
+
+@pytest.mark.parametrize("gpus", [None, "3,1"])
+def test_a_local_submitit_job_sees_the_gpus_of_its_launcher(gpus, monkeypatch):
+    def job(_number, _overrides):
+        Path("seen").write_text(repr(os.environ.get("CUDA_VISIBLE_DEVICES")))
+
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus or "")
+    if gpus is None:
+        monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    Multirun(["hydra/launcher=submitit_local"]).launch(Path("sweep"), job)
+    assert Path("seen").read_text() == repr(gpus)
 
 
 @pytest.mark.usefixtures("own_envs")

@@ -4,6 +4,7 @@ name: cartpole
 id: CartPole-v1
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: [16]}
     strategy: {population: 256}

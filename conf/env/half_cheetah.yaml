@@ -4,6 +4,7 @@ name: half_cheetah
 id: HalfCheetah-v5
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: []}
     strategy: {population: 128, sigma: 0.05}

@@ -4,6 +4,7 @@ name: hopper
 id: Hopper-v5
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: []}
     strategy: {population: 128, sigma: 0.05}

@@ -4,6 +4,7 @@ name: mountain_car_continuous
 id: MountainCarContinuous-v0
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: [16]}
     strategy: {population: 256, sigma: 0.3}

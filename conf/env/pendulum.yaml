@@ -4,6 +4,7 @@ name: pendulum
 id: Pendulum-v1
 
 tuned:
+  gpu_population: 16384
   any:
     # With tanh, or a larger sigma, many seeds settle for spinning.
     policy: {hidden: [32], activation: relu}

@@ -4,6 +4,7 @@ name: swimmer
 id: Swimmer-v5
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: []}
     eval: {every: 10, episodes: 32}

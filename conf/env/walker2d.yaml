@@ -4,6 +4,7 @@ name: walker2d
 id: Walker2d-v5
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: [32]}
     strategy: {population: 128, sigma: 0.05}

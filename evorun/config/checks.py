@@ -1,16 +1,18 @@
 """Turning plain data into a `Config`, or into one line that says what is wrong with it."""
 
-import difflib
 import inspect
 import pkgutil
 import re
-from collections.abc import Iterator, Sequence
+import reprlib
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
 from evorun.cluster.address import endpoint
+from evorun.config.hints import unknown_key
+from evorun.config.overrides import GROUPS
 from evorun.config.schema import Cluster, Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import first_not_plain, leaves
@@ -18,13 +20,6 @@ from evorun.support.nested import first_not_plain, leaves
 Model = TypeVar("Model", bound=BaseModel)
 Chosen = TypeVar("Chosen", bound=Component)
 _SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed", "run", "input_shape", "outputs"}
-
-
-def unknown_key(key: str, valid: list[str]) -> UsageError:
-    """Offers a key with the same last word first: `population` most likely means `strategy.population`."""
-    same_ending = [other for other in valid if other.rpartition(".")[2] == key.rpartition(".")[2]]
-    nearest = difflib.get_close_matches(key, same_ending or valid, n=1, cutoff=0)[0]
-    return UsageError(f"There is no setting {key}. Did you mean {nearest}?")
 
 
 def check_config(data: dict[str, Any]) -> Config:
@@ -65,15 +60,15 @@ def component_class(section: str, component: Component) -> type:
     return found
 
 
-def check_options(section: str, component: Chosen) -> Chosen:
+def check_options(section: str, component: Chosen, config: Config) -> Chosen:
     """The component with every option of its class filled in and converted. This imports the class."""
     fields: dict[str, Any] = {
         name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
         for name, p in inspect.signature(component_class(section, component), eval_str=True).parameters.items()
         if name not in _SUPPLIED_BY_THE_RUN and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
-    common = [f"{section}.{name}" for name in type(component).model_fields if name not in Component.model_fields]
-    options = _validated(create_model(section, __base__=Section, **fields), component.options, f"{section}.", common)
+    model = create_model(section, __base__=Section, **fields)
+    options = _validated(model, component.options, f"{section}.", _keys(Config, config.plain(), ""))
     # A default that YAML cannot hold, such as a class, is left to the constructor.
     plain = {name: _as_lists(value) for name, value in options if not first_not_plain(value)}
     return type(component).model_validate({**component.model_dump(), **plain})
@@ -87,13 +82,14 @@ def takes(strategy: Component, parameter: str) -> bool:
     return parameter in inspect.signature(component_class("strategy", strategy)).parameters
 
 
-def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys: Sequence[str] = ()) -> Model:
+def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys: Iterable[str] = ()) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
         errors = failure.errors()
     error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
     key, value = prefix + ".".join(map(str, error["loc"])), error["input"]
+    shown = reprlib.repr(value) if not isinstance(value, int) or abs(value) < 1e100 else "so large"
     match error["type"]:
         case "extra_forbidden":
             wrong = next(leaves({key: value}))[0]
@@ -101,18 +97,21 @@ def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys
         case "missing":
             raise UsageError(f"{key} is missing. Give it a value.")
         case "literal_error":
-            choices = re.findall(r"'([^']+)'", error["ctx"]["expected"])
-            raise UsageError(f"{key} cannot be {value!r}. {suggestion(str(value), choices)}")
+            choices = re.findall(r"\w+", error["ctx"]["expected"].replace(" or ", " "))
+            raise UsageError(f"{key} cannot be {shown}. {suggestion(str(value), choices)}")
         case "model_type":
-            raise UsageError(f"{key} is a section, so it cannot be {value!r}. Set {key}.NAME=VALUE.")
+            raise UsageError(f"{key} is a section, so it cannot be {shown}. Set {key}.NAME=VALUE.")
     wanted = re.sub(r"^(Input|Value error,|Tuple|List) ", "", error["msg"]).replace("valid tuple", "list")
-    raise UsageError(f"{key} cannot be {value!r}: it {wanted}.")
+    raise UsageError(f"{key} cannot be {shown}: it {wanted}.")
 
 
 def _keys(model: type[BaseModel], data: dict[str, Any], prefix: str) -> Iterator[str]:
+    """Those that take a value, which the name of a mere section does not."""
     for name, field in model.model_fields.items():
-        yield prefix + name
-        if name in ("strategy", "optimizer", "policy"):
-            yield from (key for key, _ in leaves(data.get(name) or {"lr": None}, f"{name}."))
-        elif isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            yield from _keys(field.annotation, {}, f"{prefix}{name}.")
+        section: Any = field.annotation if isinstance(field.annotation, type) else object
+        if name in GROUPS or not issubclass(section, Section):
+            yield prefix + name
+        if name in ("strategy", "optimizer", "policy") and isinstance(data.get(name), dict):
+            yield from (key for key, _ in leaves(data[name], f"{name}."))
+        elif issubclass(section, Section):
+            yield from _keys(section, {}, f"{prefix}{name}.")

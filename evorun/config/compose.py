@@ -6,6 +6,7 @@ import functools
 import importlib.resources
 import logging
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,20 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evorun.config.checks import check_config, check_options, takes
+from evorun.config.interpolation import resolve_once_each
 from evorun.config.models import with_model_identified
-from evorun.config.overrides import Setting
+from evorun.config.overrides import GROUPS, Setting, layered
 from evorun.config.schema import LIMITS, Config, Env
 from evorun.games.players import BUILT_IN
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.imports import locate_modules
 from evorun.support.nested import leaves
+from evorun.support.reading import read_yaml
 
 PACKAGE = "evorun.conf"
-GROUPS = ("env", "strategy", "optimizer", "policy", "cluster")
 _log = logging.getLogger(__name__)
 
-OmegaConf.register_new_resolver("evorun.product", lambda *factors: float(f"{math.prod(factors):.6g}"))
+OmegaConf.register_new_resolver("evorun.product", lambda *factors: float(f"{math.prod(map(float, factors)):.6g}"))
 
 
 def choices(group: str) -> list[str]:
@@ -36,10 +38,11 @@ def choices(group: str) -> list[str]:
 
 
 def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
-    replaced = _chosen_groups(from_command)
-    settings = [s for s in from_file if s.key.partition(".")[0] not in replaced] + from_command
+    settings = layered(from_file, from_command)
     chosen = _chosen_groups(settings)
     values = [setting for setting in settings if setting.key.removesuffix(".name") not in GROUPS]
+    if preset := _preset_for_id(values):
+        chosen["env"] = preset
 
     for group in ("env", "strategy"):  # a game brings self-play, and ARS brings SGD
         chosen = {**_groups(tuple(chosen.items()))[group].get("default_choices", {}), **chosen}
@@ -52,7 +55,7 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
         tree.env.pop("tuned", {}),
     )
     given, is_game = dict(values), tree.env.opponent is not None
-    if given.get("env.id", tree.env.id) != tree.env.id:
+    if not preset and given.get("env.id", tree.env.id) != tree.env.id:
         tree.env.name, tree.env.kwargs, for_task = "game" if is_game else "gym", {}, {}
     for key in given.keys() & ({"env.max_steps", "env.reuse", "env.wrappers"} if is_game else {"env.opponent"}):
         if given[key] not in (None, []):
@@ -63,15 +66,54 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
     for presets in (for_kind, for_task):
         for layer in (presets.get("any", {}), presets.get(tree.strategy.name, {})):
             tree.merge_with(_applicable(layer, tree))
+    cpu_population = tree.strategy.get("population")
+    if on_gpu := "gpu_population" in for_task and _plays_on_gpu(tree, given):
+        tree.strategy.population = for_task.gpu_population
 
-    if any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
+    if own_limits := any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
         tree.stop = dict.fromkeys(tree.stop)
     if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in given):
         tree.stop.score = None  # the preset's idea of "solved" was for the unchanged task
     before = dict(leaves({name: _resolved(tree[name]) for name in ("rollout", "schedule")}))
     config = with_settings(tree, values)
     _refuse_idle_settings(config, [key for key, value in leaves(config.plain()) if before.get(key, value) != value])
+    if on_gpu and config.stop.steps and not own_limits:  # enough for as many generations as on a CPU
+        steps = config.stop.steps * max(config.strategy.options["population"], cpu_population) // cpu_population
+        return config.model_copy(update={"stop": config.stop.model_copy(update={"steps": steps})})
     return config
+
+
+def _preset_for_id(values: list[Setting]) -> str | None:
+    """A saved configuration, known by the checksum that follows its id, takes nothing from a preset that it lacked."""
+    last = next((value for value in reversed(values) if value.key in ("env.id", "env.xml_checksum")), None)
+    return _presets_by_id().get(_early_text(last.value)) if last and last.key == "env.id" else None
+
+
+@functools.cache
+def _presets_by_id() -> dict[str, str]:
+    """Also without its version, which Gymnasium takes for the latest."""
+    folder = Path(str(importlib.resources.files(PACKAGE).joinpath("env")))
+    ids = {name: read_yaml(folder / f"{name}.yaml").get("id") for name in choices("env")}
+    return {form: name for name, full in ids.items() if full for form in (full, re.sub("-v[0-9]+$", "", full))}
+
+
+def _early_text(value: Any) -> str:
+    """A value that is needed before the others are known. It may come from `${oc.env:NAME}`."""
+    with contextlib.suppress(OmegaConfBaseException, RecursionError):
+        return str(OmegaConf.create([value])[0])
+    return ""
+
+
+def _plays_on_gpu(tree: DictConfig, given: dict[str, Any]) -> bool:
+    """Whether the episodes of a compiled preset do, as far as the settings tell."""
+    return (
+        _early_text(given.get("device")).startswith("cuda")
+        and given.get("backend") != "gymnasium"
+        and not given.get("env.wrappers")
+        and (tree.policy.name, tree.cluster.name) == ("mlp", "local")
+        and all(given.get(f"{part}._target_") in (None, tree[part]._target_) for part in ("policy", "strategy"))
+        and "population" in tree.strategy
+    )
 
 
 def _refuse_idle_settings(config: Config, changed: list[str]) -> None:
@@ -101,13 +143,15 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
 
     # The learning rate may be derived from other values, so those are checked before it is resolved.
     optimizer = tree.pop("optimizer", None)
-    config = check_config({**_resolved(tree), "optimizer": None})
+    unresolved = OmegaConf.to_container(optimizer) if OmegaConf.is_config(optimizer) else optimizer
+    config = check_config({**_resolved(tree), "optimizer": unresolved})
     import_from = with_modules_located(config).import_from
-    strategy, policy = check_options("strategy", config.strategy), check_options("policy", config.policy)
+    strategy = check_options("strategy", config.strategy, config)
+    policy = check_options("policy", config.policy, config)
     tree.tuning, tree.optimizer = tuning, optimizer
     config = check_config({**config.plain(), "optimizer": optimizer and _resolved(tree.optimizer)})
 
-    checked_optimizer = config.optimizer and check_options("optimizer", config.optimizer)
+    checked_optimizer = config.optimizer and check_options("optimizer", config.optimizer, config)
     if takes(strategy, "optimizer") and checked_optimizer is None:
         raise UsageError(f"strategy={strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
     return config.model_copy(
@@ -126,6 +170,10 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
 def _blaming(key: str) -> Iterator[None]:
     try:
         yield
+    except UsageError:
+        raise
+    except RecursionError as error:
+        raise UsageError(f"Cannot set {key}: it is nested too deeply, or refers to itself.") from error
     except (OmegaConfBaseException, TypeError, ValueError) as error:
         culprit = getattr(error, "full_key", None) or key
         raise UsageError(f"Cannot set {culprit}: {str(error).splitlines()[0]}") from error
@@ -133,6 +181,7 @@ def _blaming(key: str) -> Iterator[None]:
 
 def _resolved(tree: DictConfig) -> dict[str, Any]:
     with _blaming("a value"):
+        resolve_once_each(tree)
         resolved: Any = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
     return dict(resolved)
 
@@ -158,7 +207,7 @@ def _chosen_groups(settings: list[Setting]) -> dict[str, str]:
     chosen = {key.removesuffix(".name"): value for key, value in settings if key.removesuffix(".name") in GROUPS}
     for group, name in chosen.items():
         if name not in choices(group):
-            hint = " For a Gymnasium id, write env=gym env.id=ID." if group == "env" else ""
+            hint = " For any other, write env=gym env.id=ID or env=game env.id=NAME." if group == "env" else ""
             raise UsageError(f"There is no {group}={name}. {suggestion(str(name).lower(), choices(group))}{hint}")
     return chosen
 

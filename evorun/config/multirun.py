@@ -2,23 +2,27 @@
 
 import math
 import os
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import hydra
+from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
-from evorun.config.compose import GROUPS, PACKAGE
-from evorun.config.overrides import is_for_hydra, parse_override
+from evorun.config.compose import PACKAGE
+from evorun.config.overrides import GROUPS, Setting, is_for_hydra, parse_override, refuse_unsupported
+from evorun.config.search import for_optuna, with_whole_intervals
 from evorun.support.errors import UsageError
 from evorun.support.imports import require_extra
 
 _FOLDER_VARIABLE = "EVORUN_SWEEP_FOLDER"  # a path inside an override would have to fit Hydra's grammar
+_GPUS_VARIABLE = "CUDA_VISIBLE_DEVICES"
 _FIXED = (
     "hydra.sweep.dir=${oc.env:" + _FOLDER_VARIABLE + "}",
     "hydra.output_subdir=null",
@@ -41,7 +45,7 @@ _PLUGINS = {
 class Multirun:
     """A sweep's command line. Making one refuses the launcher and sweeper settings that Hydra would."""
 
-    def __init__(self, texts: list[str]) -> None:
+    def __init__(self, texts: list[str], from_file: Sequence[Setting] = ()) -> None:
         overrides = [parse_override(text, sweeping=True) for text in texts]
         # As in a single run, the last value given for a key is the one that counts.
         self.for_jobs = list({o.key_or_group: o for o in overrides if not is_for_hydra(o)}.values())
@@ -58,6 +62,14 @@ class Multirun:
             raise UsageError("Jobs need processes of their own: keep hydra.launcher.backend at loky.")
         if self._launcher.get("n_jobs") == 0:
             raise UsageError("hydra.launcher.n_jobs cannot be 0. Use a count, or -1 for all cores.")
+        for name in ("n_trials", "n_jobs", "max_batch_size"):
+            if (count := self._sweeper.get(name)) is not None and count < 1:
+                raise UsageError(f"hydra.sweeper.{name} cannot be {count}: it should be at least 1.")
+        self._job_lines = [str(override.input_line).lstrip("+") for override in self.for_jobs]
+        if self.is_search:
+            on_grid = self._tree.hydra.runtime.choices.get("hydra/sweeper/sampler") == "grid"
+            self.for_jobs = with_whole_intervals(self.for_jobs, list(from_file))
+            self._job_lines = [for_optuna(override, on_grid) for override in self.for_jobs]
 
     @property
     def is_search(self) -> bool:
@@ -79,35 +91,49 @@ class Multirun:
     def launch(self, folder: Path, job: Callable[[int, list[str]], float | None]) -> None:
         """Call `job(number, overrides)` for each job, wherever the launcher puts it. It returns its score."""
 
+        is_local = self._tree.hydra.runtime.choices["hydra/launcher"] == "submitit_local"
+        written = [str(override.input_line).lstrip("+").partition("=")[0] for override in self.for_jobs]
+        gpus = os.environ.get(_GPUS_VARIABLE)
+
         def task(_config: Any) -> float:
+            if is_local:  # which hides the GPUs that the sweep was checked with
+                os.environ.pop(_GPUS_VARIABLE, None)
+                os.environ.update({} if gpus is None else {_GPUS_VARIABLE: gpus})
             running = HydraConfig.get()
-            score = job(running.job.num, [line.lstrip("+") for line in running.overrides.task])
+            lines = (line.lstrip("+") for line in running.overrides.task)
+            # Optuna puts fixed values last, where a whole list would undo the item that is searched.
+            score = job(running.job.num, sorted(lines, key=lambda line: written.index(line.partition("=")[0])))
             return -math.inf if score is None or math.isnan(score) else score  # a search learns to avoid failures
 
         os.environ[_FOLDER_VARIABLE] = str(folder.absolute())
         own_arguments = sys.argv
-        sys.argv = ["evorun", "--multirun", *_FIXED, *self._for_hydra, *map(self._job_line, self.for_jobs)]
+        sys.argv = ["evorun", "--multirun", *_FIXED, *self._for_hydra, *self._declared_lines()]
         try:
-            hydra.main(config_path=f"pkg://{PACKAGE}", config_name="config", version_base="1.3")(task)()
+            hydra.main(config_path=f"pkg://{PACKAGE}", config_name="sweep", version_base="1.3")(task)()
         finally:
             sys.argv = own_arguments
 
-    def _job_line(self, override: Override) -> str:
-        """Our own checks have passed, so `++` makes Hydra take a key that its groups may lack."""
-        key, line = override.key_or_group, str(override.input_line).lstrip("+")
-        regrouped = any(other.key_or_group == key.partition(".")[0] for other in self.for_jobs)
-        known = key in GROUPS or (
-            not regrouped and OmegaConf.select(self._tree, key, throw_on_resolution_failure=False)
-        )
-        return line if known else f"++{line}"
+    def _declared_lines(self) -> list[str]:
+        """Our own checks have passed, so Hydra must take keys that its groups lack.
+
+        `++` would do for all, but ends up in a search's results. So the swept keys are declared in a root of their own.
+        """
+        root, lines = OmegaConf.create({"defaults": ["config", "_self_"]}), []
+        for override, line in zip(self.for_jobs, self._job_lines, strict=True):
+            key = override.key_or_group
+            is_swept = key not in GROUPS and override.is_sweep_override()
+            if is_swept and not re.search(r"\.[0-9]|\[", key):  # a list's item cannot be declared
+                OmegaConf.update(root, key, None)
+            lines.append(line if is_swept or key in GROUPS else f"++{line}")
+        ConfigStore.instance().store("sweep", root)
+        return lines
 
 
 def _hydra_lines(overrides: list[Override]) -> list[str]:
     defaults: list[str] = []
     for override in overrides:
         key = override.key_or_group
-        if not key.replace("/", ".").startswith(("hydra.launcher", "hydra.sweeper")) or ".params" in key:
-            raise UsageError(f"{key} is not supported. Give values to sweep as overrides, and the folder with --out.")
+        refuse_unsupported(override)
         if "/" in key and (plugin := str(override.value())) in _PLUGINS:
             extra, module = _PLUGINS[plugin]
             require_extra(extra, f"hydra_plugins.{module}")

@@ -2,21 +2,32 @@
 
 import itertools
 import math
+import re
+from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString, Transformer
+from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString, Transformer, ValueType
 from hydra.errors import HydraException
 
 from evorun.support.errors import UsageError
 
+GROUPS = ("env", "strategy", "optimizer", "policy", "cluster")
 _ALWAYS_TEXT = {"init_from", "env.id", "import_from", "env.opponent", "cluster.address", "env.kwargs.xml_file"}
 _MAX_JOBS = 100_000
+_MAX_COMBINATIONS_CHECKED = 40
 
 
 class Setting(NamedTuple):
     key: str
     value: Any
+
+
+def layered(lower: list[Setting], upper: list[Setting]) -> list[Setting]:
+    """Choosing a group replaces that section of the layer below."""
+    replaced = {key.removesuffix(".name") for key, _ in upper}.intersection(GROUPS)
+    return [setting for setting in lower if setting.key.partition(".")[0] not in replaced] + upper
 
 
 def parse_override(text: str, sweeping: bool = False) -> Override:
@@ -33,45 +44,92 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
     for attempt in attempts:
         try:
             return OverridesParser.create().parse_overrides([attempt])[0]
-        except HydraException as error:
+        except (HydraException, RecursionError, ValueError) as error:
             reason = str(error).splitlines()[0]
-    raise UsageError(f"Cannot read the override {text}: {reason}. A list looks like [64,64].")
+    hint = " A list looks like [64,64]." if value.startswith("[") else ""
+    raise UsageError(f"Cannot read the override {text}: {reason}.{hint}")
 
 
 def is_for_hydra(override: Override) -> bool:
     return override.key_or_group.startswith(("hydra.", "hydra/"))
 
 
+def refuse_unsupported(override: Override) -> None:
+    """Of Hydra's own settings, only the launcher's and the sweeper's can be changed."""
+    key = override.key_or_group
+    if key in ("hydra.run.dir", "hydra.sweep.dir"):
+        raise UsageError(f"{key} is not supported. Choose the folder with evorun train --out DIR.")
+    if ".params" in key or ".search_space" in key:
+        raise UsageError(f"{key} is not supported. Give the values to search as overrides, such as seed=range(5).")
+    if not key.replace("/", ".").startswith(("hydra.launcher", "hydra.sweeper")):
+        raise UsageError(f"{key} is not supported. Leave it out.")
+
+
 def single_run_settings(texts: list[str]) -> list[Setting]:
     settings = []
     for text, override in zip(texts, map(parse_override, texts), strict=True):
         if is_for_hydra(override):
-            raise UsageError(f"{text} does nothing in a single run. Add -m to sweep, or use --out for the folder.")
+            refuse_unsupported(override)
+            raise UsageError(f"{text} is only for starting a sweep, with evorun train -m.")
         if override.is_sweep_override():
-            raise UsageError(f"{text} lists several values. Add -m to sweep over them, or write a list as [a,b].")
+            raise UsageError(f"{text} has several values. {_hint_for_several(override)}")
         settings.append(Setting(override.key_or_group, override.value()))
     return settings
 
 
+def _hint_for_several(override: Override) -> str:
+    key, value = override.key_or_group, str(override.input_line).partition("=")[2]
+    if override.is_interval_sweep():
+        return "Search them with evorun train -m hydra/sweeper=optuna."
+    if re.fullmatch("[0-9]{1,3}(,[0-9]{3})*,000", value):
+        return f"For one number, write {key}={value.replace(',', '')}."
+    if key in ("policy.hidden", "optimizer.betas", "env.wrappers", "cluster.files") and not re.search(r"[\[(]", value):
+        return f"For a list, write {key}=[{value}]."
+    return "Sweep over them with evorun train -m" + (", or write a list as [a,b]." if ".kwargs." in key else ".")
+
+
 def sample_search(overrides: list[Override]) -> list[list[str]]:
-    """Overrides of a few jobs which between them use every listed value, and the middle of every interval."""
-    axes = [_values(override, intervals_allowed=True) for override in overrides]
-    return [[axis[index % len(axis)] for axis in axes] for index in range(min(20, max(map(len, axes), default=1)))]
+    """Overrides of a few jobs which between them use every listed value, and the ends of every range and interval."""
+    axes = [_extremes(override) or _values(override) for override in overrides]
+    if math.prod(map(len, axes)) <= _MAX_COMBINATIONS_CHECKED:
+        return [list(job) for job in itertools.product(*axes)]
+    return [[axis[index % len(axis)] for axis in axes] for index in range(max(map(len, axes)))]
 
 
-def _values(override: Override, intervals_allowed: bool = False) -> list[str]:
-    if not override.is_sweep_override():
-        values = [override.get_value_element_as_str()]
-    elif override.is_discrete_sweep():
-        values = list(itertools.islice(map(str, override.sweep_iterator(Transformer.encode)), _MAX_JOBS + 1))
-    elif intervals_allowed and isinstance(interval := override.value(), IntervalSweep):
-        both = (interval.start or 0) + (interval.end or 0)
-        values = [str(both // 2 if isinstance(interval.start, int) else both / 2)]
-    else:
-        raise UsageError(f"{override.input_line} is not a list of values. Use a,b,c, or hydra/sweeper=optuna.")
-    if not values:
+def _extremes(override: Override) -> list[str]:
+    values = []
+    if override.is_range_sweep():
+        count, at = spaced_values(override)
+        values = [at(0), at(min(1, count - 1)), at(count - 1)]  # the second may be odd
+    elif isinstance(interval := override.value(), IntervalSweep):
+        low, high = interval.start or 0, interval.end or 0
+        values = [low, high if isinstance(high, int) else math.nextafter(high, low)]  # a real one lacks its end
+    return [f"{override.key_or_group}={value}" for value in dict.fromkeys(values)]
+
+
+def spaced_values(override: Override) -> tuple[int, Callable[[int], float]]:
+    """How many values a range has, and each by its index. In exact arithmetic, so that its end never slips in."""
+    sweep: Any = override.value()
+    numbers = sweep.start, sweep.stop, sweep.step
+    if sweep.step == 0 or not all(abs(number) < math.inf for number in numbers):
+        raise UsageError(f"{override.input_line} needs finite ends, and a step other than 0.")
+    start, stop, step = (Fraction(str(number)) for number in numbers)
+    kind = int if all(isinstance(number, int) for number in numbers) else float
+    if (count := math.ceil((stop - start) / step)) < 1:
         raise UsageError(f"{override.input_line} has no values, so there would be no jobs.")
-    return [f"{override.key_or_group}={value}" for value in values]
+    return count, lambda index: kind(start + index * step)
+
+
+def _values(override: Override) -> list[str]:
+    if not override.is_sweep_override():
+        return [f"{override.key_or_group}={override.get_value_element_as_str()}"]
+    if override.is_interval_sweep():
+        raise UsageError(f"{override.input_line} is not a list of values. Use a,b,c, or hydra/sweeper=optuna.")
+    if override.is_range_sweep() and spaced_values(override)[0] > _MAX_JOBS:
+        raise UsageError(f"{override.input_line} has too many values: a sweep can have {_MAX_JOBS:,} jobs.")
+    if override.value_type is ValueType.GLOB_CHOICE_SWEEP:
+        raise UsageError(f"{override.input_line} is not supported. List the values, as in a,b,c.")
+    return [f"{override.key_or_group}={value}" for value in override.sweep_iterator(Transformer.encode)]
 
 
 def expand_sweep(overrides: list[Override]) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """The policy that a configuration describes."""
 
 import contextlib
+import json
 import math
 from typing import Any
 
@@ -64,6 +65,10 @@ def _settings(spec: PolicySpec) -> dict[str, Any]:
     return {"_target_": f"{MLP.__module__}.MLP", **shape, "normalize": spec.normalize}
 
 
+def _as_typed(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+
+
 def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
     had, needs = ((spec.architecture.inputs, spec.architecture.outputs) for spec in (source, target))
     if had != needs:
@@ -74,5 +79,5 @@ def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
     old, new = _settings(source), _settings(target)
     if old["_target_"] != new["_target_"]:
         raise UsageError(f"init_from: that run's policy is a {old['_target_']}. Choose the same kind with policy=.")
-    if fixes := [f"policy.{key}={old[key]}".replace(" ", "").lower() for key in old if old[key] != new.get(key)]:
+    if fixes := [f"policy.{key}={_as_typed(old[key])}" for key in old if old[key] != new.get(key)]:
         raise UsageError(f"init_from: that run has another policy. To match it, add {' '.join(fixes)}")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from evorun.support.options import Count, Device, Flag, Fraction, NonNegative, Number, Positive, Whole
+from evorun.support.options import Count, Device, Flag, Fraction, Limit, Number, Positive, Whole, sized
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024
@@ -32,7 +32,7 @@ class Env(Section):
     name: str
     id: str
     kwargs: dict[str, Any]
-    max_steps: Count | None
+    max_steps: Annotated[Limit, sized(1e15)] | None
     reuse: Flag | None
     wrappers: list[Wrapper]
     xml_checksum: str | None
@@ -68,7 +68,7 @@ class Rollout(Section):
 
 class Schedule(Section):
     shape: Literal["constant", "linear", "cosine", "exponential"]
-    generations: Count
+    generations: Limit
     final: Positive
 
 
@@ -78,21 +78,21 @@ class Schedules(Section):
 
 
 class Eval(Section):
-    every: Count
+    every: Limit
     episodes: Count
     score_episodes: Count
 
 
 class Stop(Section):
-    generations: Count | None
-    steps: Count | None
-    seconds: Positive | None
+    generations: Limit | None
+    steps: Limit | None
+    seconds: Annotated[Number, Field(gt=0)] | None
     score: Number | None
 
 
 class Checkpoint(Section):
-    every_seconds: NonNegative
-    keep: Annotated[Count, Field(ge=2)]  # so that there is one to fall back on
+    every_seconds: Annotated[Number, Field(ge=0)]
+    keep: Annotated[Limit, Field(ge=2)]  # so that there is one to fall back on
 
 
 class Cluster(Section):

@@ -1,12 +1,14 @@
 """A convolutional policy for images."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
+from pydantic import Field
 from torch import Tensor, nn
 
 from evorun.policies.mlp import neutral_output
 from evorun.support.errors import UsageError
-from evorun.support.options import Count, Positive
+from evorun.support.options import MAX_LAYERS, Positive, Size
 
 _MAX_COLOURS = 4
 
@@ -18,8 +20,8 @@ class Conv(nn.Module):
         self,
         input_shape: Sequence[int],
         outputs: int,
-        layers: list[tuple[Count, Count, Count]],
-        dense: Count,
+        layers: Annotated[list[tuple[Size, Size, Size]], Field(max_length=MAX_LAYERS)],
+        dense: Size,
         input_scale: Positive,
     ) -> None:
         super().__init__()

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from evorun.policies.mlp import neutral_output
-from evorun.support.options import Count
+from evorun.support.options import Size
 
 
 class LSTM(nn.Module):
     """One LSTM cell and a linear output. Its state is the cell's output and memory, side by side."""
 
-    def __init__(self, input_shape: Sequence[int], outputs: int, units: Count) -> None:
+    def __init__(self, input_shape: Sequence[int], outputs: int, units: Size) -> None:
         super().__init__()
         self.state_size = 2 * units
         self.gates = nn.Linear(math.prod(input_shape) + units, 4 * units)

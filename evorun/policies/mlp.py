@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from torch import nn
 
 from evorun.policies.architecture import LAYER_NORM_EPS, Activation
-from evorun.support.options import Count, Flag
+from evorun.support.options import MAX_LAYERS, Flag, Size
 
 _ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "softsign": nn.Softsign}
 
@@ -17,7 +19,12 @@ class MLP(nn.Sequential):
     """Linear when it has no hidden layers."""
 
     def __init__(
-        self, input_shape: Sequence[int], outputs: int, hidden: list[Count], activation: Activation, layer_norm: Flag
+        self,
+        input_shape: Sequence[int],
+        outputs: int,
+        hidden: Annotated[list[Size], Field(max_length=MAX_LAYERS)],
+        activation: Activation,
+        layer_norm: Flag,
     ) -> None:
         sizes = [math.prod(input_shape), *hidden]
         weights = [torch.randn(size, inputs) / math.sqrt(inputs) for inputs, size in pairwise(sizes)]

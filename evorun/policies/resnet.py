@@ -1,12 +1,13 @@
 """A small residual convolutional network for boards."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from torch import Tensor, nn
 
 from evorun.policies.mlp import neutral_output
 from evorun.support.errors import UsageError
-from evorun.support.options import Count, Whole
+from evorun.support.options import MAX_LAYERS, Size, Whole, sized
 
 _HEAD_CHANNELS = 4
 
@@ -23,7 +24,9 @@ class _Block(nn.Module):
 
 
 class ResNet(nn.Sequential):
-    def __init__(self, input_shape: Sequence[int], outputs: int, channels: Count, blocks: Whole) -> None:
+    def __init__(
+        self, input_shape: Sequence[int], outputs: int, channels: Size, blocks: Annotated[Whole, sized(MAX_LAYERS)]
+    ) -> None:
         if len(input_shape) != 3:
             raise UsageError(f"policy=resnet needs planes, but observations have the shape {input_shape}. Use mlp.")
         planes, height, width = input_shape

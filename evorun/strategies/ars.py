@@ -10,7 +10,7 @@ from evorun.strategies.base import Fitness
 from evorun.strategies.es import ES
 from evorun.strategies.shaping import best_first
 from evorun.support.arrays import library_of, one_if_zero
-from evorun.support.options import EvenCount, Fraction, Positive, Whole, checked
+from evorun.support.options import EvenCount, Fraction, Sigma, Whole, checked
 
 
 class ARS(ES):
@@ -24,7 +24,7 @@ class ARS(ES):
         model: nn.Module,
         optimizer: Optimizer,
         population: EvenCount = 64,
-        sigma: Positive = 0.03,
+        sigma: Sigma = 0.03,
         top_fraction: Fraction = 0.5,
         noise: Literal["gaussian", "table"] = "gaussian",
         seed: Whole = 0,

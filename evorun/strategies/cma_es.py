@@ -13,7 +13,7 @@ from evorun.strategies.shaping import best_first
 from evorun.support.arrays import placed
 from evorun.support.keys import derive_key
 from evorun.support.memory import require_memory
-from evorun.support.options import Count, Flag, Positive, Whole, checked
+from evorun.support.options import Count, Flag, Sigma, Whole, checked
 
 _STEP_RANGE = (1e-20, 1e10)  # keeps a run with nothing left to learn finite
 _MATRICES_HELD = 12  # the covariance and its eigenvectors: live, in the best snapshot, in workspace, and while saved
@@ -52,7 +52,7 @@ class CMAES(Strategy):
         self,
         model: nn.Module,
         population: Annotated[Count, Field(ge=4)] = 64,
-        sigma: Positive = 0.1,
+        sigma: Sigma = 0.1,
         separable: Flag = False,
         seed: Whole = 0,
     ) -> None:

@@ -13,7 +13,7 @@ from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.shaping import centered_ranks
 from evorun.support.arrays import Array, placed
 from evorun.support.keys import derive_key
-from evorun.support.options import EvenCount, Positive, Whole, checked
+from evorun.support.options import EvenCount, Sigma, Whole, checked
 
 
 class ES(Strategy):
@@ -27,7 +27,7 @@ class ES(Strategy):
         model: nn.Module,
         optimizer: Optimizer,
         population: EvenCount = 64,
-        sigma: Positive = 0.1,
+        sigma: Sigma = 0.1,
         noise: Literal["gaussian", "table"] = "gaussian",
         seed: Whole = 0,
     ) -> None:

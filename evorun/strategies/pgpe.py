@@ -9,7 +9,7 @@ from evorun.strategies.base import Fitness
 from evorun.strategies.es import ES
 from evorun.strategies.scales import ScaledStrategy
 from evorun.strategies.shaping import centered_ranks
-from evorun.support.options import Decay, EvenCount, NonNegative, Positive, Whole, checked
+from evorun.support.options import Decay, EvenCount, NonNegative, Sigma, Whole, checked
 
 
 class PGPE(ES, ScaledStrategy):
@@ -23,7 +23,7 @@ class PGPE(ES, ScaledStrategy):
         model: nn.Module,
         optimizer: Optimizer,
         population: EvenCount = 64,
-        sigma: Positive = 0.1,
+        sigma: Sigma = 0.1,
         sigma_lr: NonNegative = 0.1,
         max_sigma_change: Decay = 0.2,
         seed: Whole = 0,

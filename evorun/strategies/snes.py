@@ -12,7 +12,7 @@ from evorun.strategies.base import Fitness
 from evorun.strategies.scales import ScaledStrategy
 from evorun.strategies.shaping import by_rank
 from evorun.support.arrays import library_of, placed
-from evorun.support.options import EvenCount, NonNegative, Positive, Whole, checked
+from evorun.support.options import EvenCount, NonNegative, Sigma, Whole, checked
 
 
 class SNES(ScaledStrategy):
@@ -25,7 +25,7 @@ class SNES(ScaledStrategy):
         self,
         model: nn.Module,
         population: EvenCount = 64,
-        sigma: Positive = 0.1,
+        sigma: Sigma = 0.1,
         centre_lr: NonNegative = 1.0,
         sigma_lr: NonNegative | None = None,
         seed: Whole = 0,
