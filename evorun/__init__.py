@@ -11,12 +11,14 @@ __version__ = "0.2.0"
 __all__ = ["load_policy"]
 
 
-def load_policy(run: str | PathLike[str], checkpoint: str | PathLike[str] = "best") -> "Policy | Player":
+def load_policy(
+    run: str | PathLike[str], checkpoint: str | PathLike[str] = "best", trust: bool = False
+) -> "Policy | Player":
     """Load a run's policy, normalizer and action mapping included. For a game, it acts on OpenSpiel states.
 
-    `checkpoint` is "best", "last" or the path of a checkpoint file.
+    `checkpoint` is "best", "last" or the path of a checkpoint file. `trust` accepts code that someone else's run names.
     """
     from evorun.runs.evaluation import Trained  # imports torch, which `evorun --help` must not
 
-    trained = Trained(run, checkpoint)
+    trained = Trained(run, checkpoint, trust)
     return trained.player() if trained.config.env.is_game else trained.policy()

@@ -1,3 +1,14 @@
-from evorun.cli.app import main
+import os
+import signal
 
-main()
+
+def main() -> None:
+    # Until a command listens for itself, there is nothing to save, and no traceback to show.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(128 + signal.SIGINT))
+    from evorun.cli import app
+
+    app.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -16,6 +16,7 @@ from evorun import __version__
 from evorun.support import interrupts
 from evorun.support.errors import RunError, UsageError
 from evorun.support.processes import collect_garbage_rarely
+from evorun.support.streams import survive_closed_output
 
 DEFAULT_EVAL_SEED = 1000
 
@@ -31,6 +32,7 @@ app = typer.Typer(
 
 Run = Annotated[Path, typer.Argument(help="The run's folder.", metavar="RUN")]
 Checkpoint = Annotated[str, typer.Option(help="Which one to use.", metavar="best|last|FILE")]
+Trust = Annotated[bool, typer.Option("--trust", help="Accept the code that a run from someone else names.")]
 Simulations = Annotated[
     int | None, typer.Option(min=1, help="For self-play runs: search this much for each move.", metavar="N")
 ]
@@ -66,11 +68,11 @@ def _options(
 @contextlib.contextmanager
 def _command() -> Iterator[None]:
     """Turns failures into a message and an exit code."""
-    interrupts.listen()
     from evorun.cli import console
 
     console.show_log()
     try:
+        interrupts.listen()
         with interrupts.allowed():
             yield
     except (UsageError, RunError, OSError) as error:
@@ -87,17 +89,20 @@ def train(
         typer.Argument(help="Settings, such as env=pendulum strategy=ga stop.seconds=30.", metavar="[OVERRIDE]..."),
     ] = None,
     multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over lists, such as seed=0,1,2.")] = False,
-    config: Annotated[Path | None, typer.Option(help="A YAML file of settings.", metavar="FILE")] = None,
+    config: Annotated[
+        list[Path] | None, typer.Option(help="A YAML file of settings. Later ones go on top.", metavar="FILE")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The run's folder.  [default: a new one under runs/]", metavar="DIR")
     ] = None,
     cfg: Annotated[Shown | None, typer.Option(help="Print every setting instead of training.")] = None,
+    trust: Trust = False,
 ) -> None:
     """Train a policy."""
     with _command():
         from evorun.cli import commands
 
-        commands.train(overrides or [], multirun, config, out, only_show=cfg is not None)
+        commands.train(overrides or [], multirun, config or [], out, only_show=cfg is not None, trust=trust)
 
 
 @app.command()
@@ -107,12 +112,13 @@ def resume(
         list[str] | None,
         typer.Argument(help="Changes, such as stop.generations=500 workers=4.", metavar="[OVERRIDE]..."),
     ] = None,
+    trust: Trust = False,
 ) -> None:
     """Go on exactly where a run or a sweep stopped."""
     with _command():
         from evorun.cli import commands
 
-        commands.resume(run, overrides or [])
+        commands.resume(run, overrides or [], trust)
 
 
 @app.command("eval")
@@ -133,6 +139,7 @@ def evaluate(
     ] = None,
     simulations: Simulations = None,
     json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+    trust: Trust = False,
 ) -> None:
     """Play a run's policy in the real environment."""
     with _command():
@@ -140,7 +147,7 @@ def evaluate(
             raise UsageError("--min-score must be a number.")
         from evorun.cli import evaluating
 
-        request = evaluating.Request(episodes, seed, backend, device, opponent, simulations, video)
+        request = evaluating.Request(episodes, seed, backend, device, opponent, simulations, video, trust)
         evaluating.evaluate(run, checkpoint, request, min_score, as_json=json)
 
 
@@ -150,13 +157,14 @@ def play(
     second: Annotated[bool, typer.Option("--second", help="Be player 2.")] = False,
     checkpoint: Checkpoint = "best",
     simulations: Simulations = None,
+    trust: Trust = False,
 ) -> None:
     """Play a game against a run's policy."""
     with _command():
         from evorun.cli import play
         from evorun.runs.evaluation import Trained
 
-        play.play(Trained(run, checkpoint).player(simulations), seat=int(second))
+        play.play(Trained(run, checkpoint, trust).player(simulations), seat=int(second))
 
 
 @app.command("list")
@@ -201,18 +209,20 @@ def export(
     run: Run,
     out: Annotated[Path, typer.Option(help="A file ending in .onnx or .pt2.", metavar="FILE")],
     checkpoint: Checkpoint = "best",
+    trust: Trust = False,
 ) -> None:
     """Write a run's policy as one file that works without evorun."""
     with _command():
         from evorun.cli import evaluating
 
-        evaluating.export(run, checkpoint, out)
+        evaluating.export(run, checkpoint, out, trust)
 
 
 def main() -> None:
     # Kernels bring their own threads; the idle ones of a BLAS would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_garbage_rarely()
+    survive_closed_output()
     try:
         app(args=sys.argv[1:], prog_name="evorun")
     finally:

@@ -6,21 +6,23 @@ from pathlib import Path
 
 from evorun.cli import console, display, tables
 from evorun.config.compose import compose
-from evorun.config.files import read_settings, to_yaml
+from evorun.config.files import read_layers, to_yaml
 from evorun.config.overrides import single_run_settings
 from evorun.runs.folder import is_sweep
 from evorun.support.errors import RunError, UsageError
 
 
-def train(overrides: list[str], multirun: bool, file: Path | None, out: Path | None, only_show: bool) -> None:
-    from_file = read_settings(file) if file else []
+def train(
+    overrides: list[str], multirun: bool, files: list[Path], out: Path | None, only_show: bool, trust: bool
+) -> None:
+    from_file = read_layers(files)
     if multirun and only_show:
         raise UsageError("--cfg job shows one run's settings. Leave out -m.")
     if multirun:
         from evorun.runs import sweeps
 
         with _sweep_report() as on_start:
-            sweeps.sweep(from_file, overrides, out, display.for_job, on_start)
+            sweeps.sweep(from_file, overrides, out, display.for_job, on_start, trust)
         return
     config = compose(from_file, single_run_settings(overrides))
     if only_show:
@@ -28,18 +30,18 @@ def train(overrides: list[str], multirun: bool, file: Path | None, out: Path | N
         return
     from evorun.runs import training
 
-    training.train(config, out, display.for_run())
+    training.train(config, out, display.for_run(), trust)
 
 
-def resume(path: Path, overrides: list[str]) -> None:
+def resume(path: Path, overrides: list[str], trust: bool) -> None:
     from evorun.runs import sweeps, training
 
     settings = single_run_settings(overrides)
     if is_sweep(path):
         with _sweep_report() as on_start:
-            sweeps.resume_sweep(path, settings, display.for_job, on_start)
+            sweeps.resume_sweep(path, settings, display.for_job, on_start, trust)
     else:
-        training.resume(path, settings, display.for_run())
+        training.resume(path, settings, display.for_run(), trust)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """A run's progress: a live panel on a terminal, occasional plain lines elsewhere."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,10 @@ from evorun.runs.progress import Progress, Reporter
 
 _LINE_SECONDS = 10
 _RATE_WINDOW_SECONDS = 10
+_ODDITIES = {
+    "non_finite": ("members' returns were NaN or infinite", "such members rank last"),
+    "nan_inputs": ("of the policy's inputs were NaN", "each counts as that input's mean"),
+}
 
 
 def for_run() -> Reporter:
@@ -33,7 +37,7 @@ class Display:
         self._prefix = prefix
         self._live = Live(self, console=console.stderr, transient=True, refresh_per_second=4) if live else None
         self._row: dict[str, Any] = {}
-        self._non_finite = 0
+        self._oddities = Counter[str]()
         self._next_line_at = 0.0
 
     def started(self, folder: Path, config: Config, details: str, progress: Progress) -> None:
@@ -51,12 +55,10 @@ class Display:
 
     def advanced(self, row: dict[str, Any]) -> None:
         self._row = {**self._row, **row}
-        if row.get("non_finite") and not self._non_finite:
-            self._say(
-                f"{row['non_finite']} members' returns were NaN or infinite; such members rank last.",
-                "yellow",
-            )
-        self._non_finite += row.get("non_finite", 0)
+        for key, (what, treatment) in _ODDITIES.items():
+            if row.get(key) and not self._oddities[key]:
+                self._say(f"{row[key]:,} {what}; {treatment}.", "yellow")
+            self._oddities[key] += row.get(key, 0)
         if row["seconds"] - self._history[-1][0] >= 1:
             self._history.append(self._sample())
         if not self._live and time.monotonic() >= self._next_line_at:
@@ -74,8 +76,8 @@ class Display:
             self._say(self._score_line(summary), "bold")
         else:
             self._say(f"{'Interrupted and saved' if status == 'interrupted' else 'Failed'} after {done}", "yellow")
-        if self._non_finite:
-            self._say(f"In all, {self._non_finite:,} members' returns were NaN or infinite.", "yellow")
+        for key, total in (+self._oddities).items():
+            self._say(f"In all, {total:,} {_ODDITIES[key][0]}.", "yellow")
         if not self._prefix:
             self._say(f"Run folder: {self._folder}")
             self._say(f"Next: {console.command('eval' if status == 'finished' else 'resume', self._folder)}")
@@ -87,10 +89,10 @@ class Display:
             return "No score: no validation gave a finite return."
         env = self._config.env
         where = f"games against {env.opponent}" if env.is_game else f"episodes in the real {env.id}"
-        return (
-            f"Score {score(summary['score'])} over {self._config.eval.score_episodes} {where} "
-            f"(best policy, from generation {summary['best_generation']:,})"
-        )
+        error = "" if summary["score_stderr"] is None else f" ± {score(summary['score_stderr'])}"
+        generation = summary["best_generation"]
+        which = f"best policy, from generation {generation:,}" if generation else "the starting policy: none beat it"
+        return f"Score {score(summary['score'])}{error} over {self._config.eval.score_episodes} {where} ({which})"
 
     def _say(self, message: str, style: str = "") -> None:
         console.say(self._prefix + message, style)

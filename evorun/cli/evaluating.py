@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evorun.cli import console
-from evorun.config.backends import env_spec
 from evorun.config.devices import usable_device
 from evorun.reports.export import export_policy
 from evorun.reports.video import record
-from evorun.runs.evaluation import Trained
+from evorun.runs.evaluation import Trained, mean_and_stderr
 from evorun.runs.folder import to_json
 from evorun.support.errors import RunError, UsageError
 
@@ -25,12 +24,13 @@ class Request(NamedTuple):
     opponent: str | None
     simulations: int | None
     video: Path | None
+    trust: bool
 
 
 def evaluate(run: Path, checkpoint: str, request: Request, min_score: float | None, as_json: bool) -> None:
     with contextlib.redirect_stdout(sys.stderr), console.working(f"Playing {request.episodes:,} episodes"):
         request = request._replace(device=usable_device(request.device, "--device "))
-        trained = Trained(run, checkpoint)
+        trained = Trained(run, checkpoint, request.trust)
         is_game = trained.config.env.is_game or request.opponent or request.simulations
         result, text = (_match if is_game else _episodes)(trained, request)
     print(to_json(result) if as_json else text)
@@ -39,19 +39,24 @@ def evaluate(run: Path, checkpoint: str, request: Request, min_score: float | No
 
 
 def _figures(returns: Any, lengths: Any) -> dict[str, Any]:
+    mean, stderr = mean_and_stderr(returns)
     with np.errstate(invalid="ignore"):
-        mean, std = float(returns.mean()), float(returns.std())
-    return {"mean": mean, "std": std, "returns": returns.tolist(), "lengths": lengths.tolist()}
+        std = float(returns.std())
+    return {"mean": mean, "stderr": stderr, "std": std, "returns": returns.tolist(), "lengths": lengths.tolist()}
 
 
 def _episodes(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
     if request.video:
-        record(env_spec(trained.config.env), trained.policy(), request.seed, request.video)
+        record(trained.env_spec(), trained.policy(), request.seed, request.video)
         console.say(f"Saved the first episode to {request.video}")
-    returns, lengths, *_ = trained.episodes(request.episodes, request.seed, request.backend, request.device)
+    played = trained.episodes(request.episodes, request.seed, request.backend, request.device)
+    returns, lengths = played.returns, played.lengths
+    if nan_inputs := played.nan_inputs.sum():
+        console.say(f"{nan_inputs:,} of the policy's inputs were NaN, and counted as that input's mean.", "yellow")
     result = _figures(returns, lengths)
+    error = "" if result["stderr"] is None else f" ± {result['stderr']:,.2f}"
     return result, (
-        f"Mean return {result['mean']:,.2f}, standard deviation {result['std']:,.2f}, over {len(returns):,} "
+        f"Mean return {result['mean']:,.2f}{error}, standard deviation {result['std']:,.2f}, over {len(returns):,} "
         f"{'real' if request.backend == 'gymnasium' else 'compiled'} episodes "
         f"(lowest {returns.min():,.2f}, highest {returns.max():,.2f}, mean length {lengths.mean():,.1f})"
     )
@@ -70,9 +75,9 @@ def _match(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
     ).format(opponent=request.opponent or trained.config.env.opponent, **result)
 
 
-def export(run: Path, checkpoint: str, out: Path) -> None:
+def export(run: Path, checkpoint: str, out: Path, trust: bool) -> None:
     with console.working("Exporting"):
-        trained = Trained(run, checkpoint)
+        trained = Trained(run, checkpoint, trust)
         inputs, outputs = export_policy(trained.policy(), trained.config.env.is_game, out)
     shapes = ", ".join(f"{name} [{', '.join(map(str, ['batch', *shape]))}]" for name, shape in inputs.items())
     console.say(f"Saved {out}. It takes float32 {shapes}, and returns {', '.join(outputs)}.")

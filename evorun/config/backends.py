@@ -1,5 +1,6 @@
 """Choosing the back end that plays a run's episodes."""
 
+import dataclasses
 import functools
 import logging
 from typing import Any, NamedTuple
@@ -8,13 +9,15 @@ import gymnasium as gym
 
 from evorun.config.compiled import compiled_for_training, compiled_here, most_players
 from evorun.config.compute import Compute
+from evorun.config.environments import env_spec, point_out_surprises, refuse_misleading
 from evorun.config.policies import policy_spec
-from evorun.config.schema import Config, Env
+from evorun.config.schema import Config
 from evorun.kernels.task import Unsupported
 from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.batched import BatchedRollouts
-from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvMaker, EnvSpec
+from evorun.rollouts.environments import EnvMaker, is_mujoco
+from evorun.rollouts.inspection import inspect_env
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.player import Player
 from evorun.rollouts.pooled import PooledRollouts
@@ -25,6 +28,7 @@ from evorun.support.workers import WorkerPool
 # With fewer parameters, a worker's own forward pass should cost less than a trip to the GPU for each step.
 # An MLP's is in NumPy, and uses each weight once; other networks' are in torch, and convolutions use them often.
 BATCHED_FROM = {Architecture: 500_000, ModuleSpec: 50_000}
+_EPISODES_WORTH_A_WORKER = 8  # of real MuJoCo, which take about as long as starting one
 _log = logging.getLogger(__name__)
 
 
@@ -34,27 +38,39 @@ class Backends(NamedTuple):
     scoring: Rollouts  # the real environment, as `evorun eval` plays it
 
 
-def env_spec(env: Env) -> EnvSpec:
-    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
-
-
-def backends_for(config: Config, compute: Compute) -> Backends:
+def backends_for(config: Config, compute: Compute, resumed: bool) -> Backends:
     environment = env_spec(config.env)
     with environment.probe() as env:
-        spec = policy_spec(config, env)
-        if not (env.spec and env.spec.max_episode_steps):
-            cap = f"{DEFAULT_STEP_CAP:,}"
-            _log.info("%s has no time limit, so episodes end at %s steps. env.max_steps sets one.", config.env.id, cap)
+        spec, traits = policy_spec(config, env), inspect_env(environment, env)
+        spec = dataclasses.replace(spec, masked=traits.masks_actions)
+        if not resumed:
+            refuse_misleading(config, env, traits)
+        point_out_surprises(config, env, traits)
         if config.backend != "gymnasium":
             try:
-                training, scoring = compiled_for_training(config, env, spec, compute), Player(environment, spec)
-                scoring.start()  # now, since a model's file may be edited while the run lasts
-                return Backends(spec, training, scoring)
+                _require_unwrapped(config)
+                training = compiled_for_training(config, env, spec, compute)
+                return Backends(spec, training, _real_for_scoring(config, env, spec, compute.workers))
             except Unsupported as reason:
                 if config.backend == "compiled":
                     raise _not_compiled(reason) from reason
                 _log.info("Using the Gymnasium back end: %s.", reason)
     return worker_backends(config, compute.for_workers(environment), spec, compute)
+
+
+def _require_unwrapped(config: Config) -> None:
+    """Gymnasium's record of an environment omits time limits, and whatever a function has done to it."""
+    if config.env.wrappers:
+        raise Unsupported(f"the wrapper {config.env.wrappers[0].target} has no compiled version")
+
+
+def _real_for_scoring(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, workers: int) -> Rollouts:
+    player = Player(env_spec(config.env), spec)
+    workers = min(workers, config.eval.score_episodes // _EPISODES_WORTH_A_WORKER)
+    if is_mujoco(env) and workers > 1 and not config.env.xml_checksum:
+        return PooledRollouts(player, functools.partial(WorkerPool, workers))
+    player.start()  # now, since a model's file may be edited while the run lasts
+    return player
 
 
 def evaluation_rollouts(
@@ -63,6 +79,7 @@ def evaluation_rollouts(
     """On this machine, from the environment's own start states. What was asked for runs, or is refused."""
     try:
         if backend == "compiled":
+            _require_unwrapped(config)
             return compiled_here(config, env, spec, device, workers, real_starts=True)
         if device != HOST:
             return BatchedRollouts(env_spec(config.env), spec, workers, device)

@@ -1,5 +1,6 @@
 """Learners from a configuration. Whatever cannot work is refused here, before a folder is made."""
 
+import dataclasses
 import logging
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch.optim import Optimizer
 from evorun.config.backends import Backends, backends_for, worker_backends
 from evorun.config.checks import component_class, takes
 from evorun.config.compute import Compute
+from evorun.config.environments import refuse_misleading
 from evorun.config.memory import require_evolution_memory
 from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
@@ -26,6 +28,7 @@ from evorun.learners.interface import Learner, Settings
 from evorun.optim.schedules import Schedule
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
+from evorun.rollouts.inspection import Traits
 from evorun.strategies import Strategy
 from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
@@ -43,7 +46,11 @@ def opponent_of(env: Env, trained: dict[str, Any] | None) -> GamePlayer:
 
 
 def build_learner(
-    config: Config, workers: int, initial: Policy | None = None, trained_opponent: dict[str, Any] | None = None
+    config: Config,
+    workers: int,
+    initial: Policy | None = None,
+    trained_opponent: dict[str, Any] | None = None,
+    resumed: bool = False,
 ) -> Learner:
     # torch's results can depend on its thread count, and its threads would compete with the kernels'.
     torch.set_num_threads(1)
@@ -54,26 +61,34 @@ def build_learner(
         raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
     compute = Compute(config, workers)
     try:
-        return _learner(config, method, compute, initial, trained_opponent)
+        return _learner(config, method, compute, initial, trained_opponent, resumed)
     except BaseException:
         compute.abandon()
         raise
 
 
 def _learner(
-    config: Config, method: Any, compute: Compute, initial: Policy | None, trained_opponent: dict[str, Any] | None
+    config: Config,
+    method: Any,
+    compute: Compute,
+    initial: Policy | None,
+    trained_opponent: dict[str, Any] | None,
+    resumed: bool,
 ) -> Learner:
     if not config.env.is_game:
         if not issubclass(method, Strategy):
             raise UsageError(f"strategy={config.strategy.name} is for games, such as env=tic_tac_toe.")
-        return _evolution(config, compute, initial, backends_for(config, compute))
+        return _evolution(config, compute, initial, backends_for(config, compute, resumed))
 
     if config.backend == "compiled":
         raise UsageError("Games have no compiled back end. Leave backend at auto.")
     opponent = opponent_of(config.env, trained_opponent)
-    spec = policy_spec(config, GameEnv(opponent), with_value=not issubclass(method, Strategy))
+    env = GameEnv(opponent)
+    spec = dataclasses.replace(policy_spec(config, env, with_value=not issubclass(method, Strategy)), masked=True)
     if not issubclass(method, Strategy):
         return _self_play(config, compute, initial, spec, opponent)
+    if not resumed:
+        refuse_misleading(config, env, Traits(masks_actions=True, reports_survival_bonus=False))
     return _evolution(config, compute, initial, worker_backends(config, GameEnvMaker(opponent), spec, compute))
 
 

@@ -74,7 +74,7 @@ def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
         tree.stop = dict.fromkeys(tree.stop)
     if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in given):
         tree.stop.score = None  # the preset's idea of "solved" was for the unchanged task
-    before = dict(leaves({name: _resolved(tree[name]) for name in ("rollout", "schedule")}))
+    before = dict(leaves({name: resolved(tree[name]) for name in ("rollout", "schedule")}))
     config = with_settings(tree, values)
     _refuse_idle_settings(config, [key for key, value in leaves(config.plain()) if before.get(key, value) != value])
     if on_gpu and config.stop.steps and not own_limits:  # enough for as many generations as on a CPU
@@ -144,12 +144,12 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
     # The learning rate may be derived from other values, so those are checked before it is resolved.
     optimizer = tree.pop("optimizer", None)
     unresolved = OmegaConf.to_container(optimizer) if OmegaConf.is_config(optimizer) else optimizer
-    config = check_config({**_resolved(tree), "optimizer": unresolved})
+    config = check_config({**resolved(tree), "optimizer": unresolved})
     import_from = with_modules_located(config).import_from
     strategy = check_options("strategy", config.strategy, config)
     policy = check_options("policy", config.policy, config)
     tree.tuning, tree.optimizer = tuning, optimizer
-    config = check_config({**config.plain(), "optimizer": optimizer and _resolved(tree.optimizer)})
+    config = check_config({**config.plain(), "optimizer": optimizer and resolved(tree.optimizer)})
 
     checked_optimizer = config.optimizer and check_options("optimizer", config.optimizer, config)
     if takes(strategy, "optimizer") and checked_optimizer is None:
@@ -179,11 +179,11 @@ def _blaming(key: str) -> Iterator[None]:
         raise UsageError(f"Cannot set {culprit}: {str(error).splitlines()[0]}") from error
 
 
-def _resolved(tree: DictConfig) -> dict[str, Any]:
+def resolved(tree: DictConfig) -> dict[str, Any]:
     with _blaming("a value"):
         resolve_once_each(tree)
-        resolved: Any = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
-    return dict(resolved)
+        plain: Any = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
+    return dict(plain)
 
 
 def with_modules_located(config: Config) -> Config:

@@ -16,7 +16,7 @@ CHANGED_MODEL = (
 _NOT_PHYSICS = re.compile("name|path|buffer|signature")
 
 
-def with_model_identified(env: Env) -> Env:
+def with_model_found(env: Env) -> Env:
     """By its absolute path: Gymnasium would look for a bare name among its own models, even with the user's at hand.
 
     A run's model that is no longer where it was is looked for in the current folder.
@@ -24,11 +24,17 @@ def with_model_identified(env: Env) -> Env:
     file = Path(str(env.kwargs.get("xml_file", ""))).expanduser()
     if env.xml_checksum and not file.is_file():
         file = Path(file.name)
-    if not file.is_file():
+    return (
+        env.model_copy(update={"kwargs": {**env.kwargs, "xml_file": str(file.absolute())}}) if file.is_file() else env
+    )
+
+
+def with_model_identified(env: Env) -> Env:
+    env = with_model_found(env)
+    if not (file := Path(str(env.kwargs.get("xml_file", "")))).is_file():
         return env
-    kwargs = {**env.kwargs, "xml_file": str(file.absolute())}
     checksums = {"xml_checksum": f"sha256-{_digest(file.read_bytes())}", "model_checksum": _compiled_checksum(file)}
-    return env.model_copy(update={"kwargs": kwargs, **checksums})
+    return env.model_copy(update=checksums)
 
 
 def same_model(then: Env, now: Env) -> bool:

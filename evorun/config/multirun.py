@@ -77,13 +77,17 @@ class Multirun:
         return bool(self._tree.hydra.runtime.choices["hydra/sweeper"] != "basic")
 
     @property
+    def launcher(self) -> str:
+        return str(self._tree.hydra.runtime.choices["hydra/launcher"])
+
+    @property
     def runs_elsewhere(self) -> bool:
-        return bool(self._tree.hydra.runtime.choices["hydra/launcher"] == "submitit_slurm")
+        return self.launcher == "submitit_slurm"
 
     def simultaneous_jobs(self, jobs: int, cores: int) -> int:
         """How many share this machine."""
         batch = self._sweeper.get("n_jobs", 1) if self.is_search else self._sweeper.get("max_batch_size") or jobs
-        if self._tree.hydra.runtime.choices["hydra/launcher"] == "submitit_local":
+        if self.launcher == "submitit_local":
             return int(batch)
         asked: int = self._launcher.get("n_jobs", 1)
         return int(min(batch, asked if asked > 0 else max(1, cores + 1 + asked)))
@@ -91,7 +95,7 @@ class Multirun:
     def launch(self, folder: Path, job: Callable[[int, list[str]], float | None]) -> None:
         """Call `job(number, overrides)` for each job, wherever the launcher puts it. It returns its score."""
 
-        is_local = self._tree.hydra.runtime.choices["hydra/launcher"] == "submitit_local"
+        is_local = self.launcher == "submitit_local"
         written = [str(override.input_line).lstrip("+").partition("=")[0] for override in self.for_jobs]
         gpus = os.environ.get(_GPUS_VARIABLE)
 

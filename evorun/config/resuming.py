@@ -1,15 +1,14 @@
 """Which settings may change when a run goes on."""
 
-from pathlib import Path
 from typing import Any
 
 from omegaconf import OmegaConf
 
-from evorun.config.compose import GROUPS, with_settings
-from evorun.config.files import read_mapping
-from evorun.config.migrations import migrated
+from evorun.config.checks import check_config
+from evorun.config.compose import resolved, with_settings
+from evorun.config.interpolation import escaped
 from evorun.config.models import CHANGED_MODEL, same_model
-from evorun.config.overrides import Setting
+from evorun.config.overrides import GROUPS, Setting
 from evorun.config.schema import LIMITS, Config, Env
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
@@ -20,10 +19,10 @@ CHANGEABLE = ("stop.", "checkpoint.", *PLACEMENT, "eval.score_episodes", "import
 _MODEL_KEYS = ("env.kwargs.xml_file", "env.xml_checksum", "env.model_checksum")
 
 
-def saved_config(file: Path, overrides: list[Setting]) -> Config:
-    """A run's own configuration file with overrides. New limits replace all of the old ones."""
-    saved = migrated(read_mapping(file))
-    tree = OmegaConf.create(saved)
+def with_overrides(config: Config, overrides: list[Setting]) -> Config:
+    """Of a run's own configuration, whose code this imports. New limits replace all of the old ones."""
+    saved = config.plain()
+    tree = OmegaConf.create(escaped(saved))
     for key, value in overrides:
         if key in GROUPS and value != (saved.get(key) or {}).get("name"):
             if key != "cluster":
@@ -31,10 +30,15 @@ def saved_config(file: Path, overrides: list[Setting]) -> Config:
             tree.cluster.name, tree.cluster.address = value, None
     values = [setting for setting in overrides if setting.key not in GROUPS]
     if any(key == f"stop.{limit}" and value is not None for key, value in values for limit in LIMITS):
-        tree.stop = dict.fromkeys(saved.get("stop") or {})
+        tree.stop = dict.fromkeys(saved["stop"])
     if tree.get("optimizer") is None and (key := next((k for k, _ in values if k.startswith("optimizer.")), "")):
         raise _refusal(key)
     return with_settings(tree, values)
+
+
+def as_written(saved: dict[str, Any]) -> Config:
+    """A run's own configuration, checked as far as that imports nothing."""
+    return check_config(resolved(OmegaConf.create(saved)))
 
 
 def refuse_changes(before: dict[str, Any], after: Config) -> None:
@@ -49,6 +53,6 @@ def refuse_changes(before: dict[str, Any], after: Config) -> None:
 def _refusal(key: str) -> UsageError:
     allowed = ", ".join(name + "*" * name.endswith(".") for name in CHANGEABLE)
     return UsageError(
-        f"{key} cannot change in a resumed run; only these can: {allowed}. "
-        "To go on with other settings, start a new run with init_from=RUN."
+        f"{key} cannot change once a run has begun, neither in its config.yaml nor by an override; only these can: "
+        f"{allowed}. To go on with other settings, start a new run with init_from=RUN."
     )

@@ -7,20 +7,18 @@ import gymnasium as gym
 import numpy as np
 
 from evorun.games.matches import opening
-from evorun.games.players import Player
+from evorun.games.players import Player, legal_moves
 from evorun.games.rules import Encoder, resolve_chance
 
 
 class GameEnv(gym.Env[Any, Any]):
-    """Seats and openings follow the seed as in matches. `info["legal_actions"]` is what the policy may choose."""
-
-    lists_legal_actions = True
+    """Seats and openings follow the seed as in matches. `info` masks the illegal actions."""
 
     def __init__(self, opponent: Player) -> None:
         self._game, self._opponent, self._encoder = opponent.game, opponent, Encoder(opponent.game)
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, self._encoder.shape)
         self.action_space = gym.spaces.Discrete(self._game.num_distinct_actions())
-        self._ended = np.zeros(self._encoder.shape, np.float32), {"legal_actions": np.zeros(1, np.intp)}
+        self._ended = np.zeros(self._encoder.shape, np.float32), legal_moves(self._game, [0])
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         assert seed is not None
@@ -42,7 +40,7 @@ class GameEnv(gym.Env[Any, Any]):
         while not state.is_terminal():
             if state.current_player() == self._seat:
                 position = self._encoder.position(state)
-                return self._encoder.inputs([position])[0], {"legal_actions": np.array(position.actions)}
+                return self._encoder.inputs([position])[0], legal_moves(self._game, position.actions)
             state.apply_action(self._opponent.move(state, self._generator))
             resolve_chance(state, self._generator)
         return self._ended
@@ -54,6 +52,9 @@ class GameEnvMaker(NamedTuple):
 
     def make(self) -> gym.Env[Any, Any]:
         return GameEnv(self.opponent)
+
+    def is_stock(self, env: gym.Env[Any, Any]) -> bool:
+        return True
 
     def is_reusable(self, env: gym.Env[Any, Any]) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from evorun.games.rules import Encoder, Game, State
 from evorun.games.search import Thinking, in_lockstep, search
+from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import Policy
 from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
@@ -19,6 +21,13 @@ if TYPE_CHECKING:
 BUILT_IN = re.compile(r"random|minimax|mcts(:.*)?")
 LOCKSTEP = 16  # games of a match that advance together, and so the size of the network's batches
 _MAX_POSITIONS, _MAX_DEPTH = 200_000, 200  # that minimax solves
+
+
+def legal_moves(game: Game, actions: Sequence[int]) -> dict[str, Any]:
+    """As the `info` of a Gymnasium environment."""
+    mask = np.zeros(game.num_distinct_actions(), bool)
+    mask[list(actions)] = True
+    return {MASK_KEY: mask}
 
 
 class Player:
@@ -120,7 +129,7 @@ class ReflexPlayer(_NetworkPlayer):
 
     def move(self, state: State, generator: random.Random) -> int:
         position = self._encoder.position(state)
-        return int(self.policy.act(self._encoder.inputs([position])[0], np.array(position.actions)))
+        return int(self.policy.act(self._encoder.inputs([position])[0], legal_moves(self.game, position.actions)))
 
 
 class SearchPlayer(_NetworkPlayer):

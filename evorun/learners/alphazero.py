@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -25,7 +26,7 @@ from evorun.support import interrupts
 from evorun.support.arrays import HOST, placed
 from evorun.support.errors import Diverged
 from evorun.support.keys import derive_key
-from evorun.support.options import Count, Fraction, NonNegative, Positive, Whole
+from evorun.support.options import Count, Fraction, NonNegative, Positive, Size, Whole, sized
 from evorun.support.workers import Pool
 
 
@@ -41,6 +42,7 @@ class AlphaZero:
     """The learner of `strategy=alphazero`. docs/games.md describes its options."""
 
     backend = "openspiel"
+    half_updated = False
 
     def __init__(
         self,
@@ -48,17 +50,17 @@ class AlphaZero:
         optimizer: Optimizer,
         run: Setup,
         games: Count,
-        lockstep: Count,
-        simulations: Count,
-        match_simulations: Count,
+        lockstep: Size,
+        simulations: Size,
+        match_simulations: Size,
         exploration: Positive,
         root_noise: Fraction,
         temperature: NonNegative,
         sampled_moves: Whole,
         search_value_share: Fraction,
         replay_size: Count,
-        batch_size: Count,
-        reuse: Positive,
+        batch_size: Size,
+        reuse: Annotated[Positive, sized(1e4)],
         cache_size: Whole,
     ) -> None:
         self._spec, self._game, self._pool, self._search_device, self._settings = run
@@ -86,6 +88,7 @@ class AlphaZero:
                 "self_play", ((player, self._exploration, self._cache_size, seeds, self._lockstep) for seeds in groups)
             )
 
+        self.half_updated = True
         columns = zip(*(part.examples for part in played), strict=True)
         new = [torch.as_tensor(np.concatenate(column), device=self._device) for column in columns]
         old = self._replay or [column[:0] for column in new]
@@ -105,6 +108,7 @@ class AlphaZero:
             "simulations": moves * self._simulations,
             **_evaluator_metrics([part.statistics for part in played]),
         }
+        self.half_updated = False
         return Step(moves, metrics)
 
     def _train(self, steps: int) -> dict[str, float]:
@@ -122,17 +126,18 @@ class AlphaZero:
         return dict(zip(("policy_loss", "value_loss"), (totals / steps).tolist(), strict=True))
 
     def validate(self) -> float:
+        policy = self._policy_state()  # which may swap weights in and out, and so must not be interrupted
         with interrupts.allowed():
-            return self._match(
-                self._policy_state(), "validation", self._settings.validation_episodes, self._search_device
+            return float(
+                self._match(policy, "validation", self._settings.validation_episodes, self._search_device).mean()
             )
 
-    def score(self, state: dict[str, Any]) -> float:
+    def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
         return self._match(state["policy"], "score", self._settings.score_episodes, HOST)
 
-    def _match(self, policy: dict[str, Any], purpose: str, games: int, device: str) -> float:
+    def _match(self, policy: dict[str, Any], purpose: str, games: int, device: str) -> NDArray[np.float64]:
         first_seed, player = derive_key(self._settings.seed, purpose), unpack_player(self._game, policy, device)
-        return float(play_match(self._pool, player, first_seed, games).returns.mean())
+        return play_match(self._pool, player, first_seed, games).returns
 
     def _policy_state(self) -> dict[str, Any]:
         with with_average_if_kept(self._optimizer):

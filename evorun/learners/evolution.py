@@ -1,9 +1,13 @@
 """A strategy and a back end, joined into a learner."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
 from torch.optim import Optimizer
 
 from evorun.learners.interface import Settings, Step, follow_lr_schedule
@@ -13,15 +17,20 @@ from evorun.policies.saved import describe_spec, pack_normalizer, unpack_normali
 from evorun.populations import DensePopulation, Population
 from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
+from evorun.rollouts.seeding import first_seed
 from evorun.strategies import Strategy
 from evorun.support import interrupts
-from evorun.support.arrays import HOST, device_of, library_of, placed
-from evorun.support.errors import RunError
-from evorun.support.keys import derive_key
+from evorun.support.arrays import HOST, Array, device_of, library_of, placed
+from evorun.support.errors import Diverged, RunError
+from evorun.support.states import snapshot
+
+_FITTING_ROUNDS = 2  # the second sees how the first members act on normalised inputs
 
 
 class EvolutionLearner:
     """`real_rollouts` plays in Gymnasium itself, and may be the same object as `rollouts`."""
+
+    half_updated = False
 
     def __init__(
         self,
@@ -47,41 +56,70 @@ class EvolutionLearner:
     def step(self) -> Step:
         strategy, settings = self._strategy, self._settings
         self._follow_schedules()
-        seeds = Seeds(derive_key(settings.seed, "training", strategy.generation), settings.training_episodes)
-        episodes = self._play(strategy.ask(), seeds)
+        population, seeds = strategy.ask(), self._seeds("training", settings.training_episodes, strategy.generation)
+        normalizer, fitting_steps = self._normalizer, 0
+        if self._normalize and strategy.keeps_members and strategy.generation == 0 and normalizer.count == 0:
+            for _ in range(_FITTING_ROUNDS):
+                episodes = self._play(population, seeds, normalizer)
+                normalizer, fitting_steps = _merged(normalizer, episodes), fitting_steps + int(episodes.lengths.sum())
+        episodes = self._play(population, seeds, normalizer)
 
-        xp = library_of(episodes.returns)
         with np.errstate(invalid="ignore", over="ignore"):
             returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
             bonuses = episodes.survival_bonuses.reshape(-1, seeds.per_member).mean(axis=1)
             fitness = returns - (1 - settings.survival_weight) * bonuses
-        usable = xp.isfinite(fitness)
-        totals = (usable.sum(), episodes.lengths.sum(), xp.where(usable, returns, 0.0).sum())
+        steps, metrics = self._measure(episodes, returns, library_of(fitness).isfinite(fitness))
+
+        with self._updating():
+            if strategy.device == HOST:
+                strategy.tell(placed(fitness, HOST))  # which a user's strategy may have overridden
+            else:
+                strategy.advance(fitness)
+            normalizer = normalizer.to(device_of(fitness))
+            follows = self._normalize and not strategy.keeps_members  # or an elite would act differently next time
+            self._normalizer = _merged(normalizer, episodes) if follows else normalizer
+        if self._optimizer:
+            metrics["lr"] = self._optimizer.param_groups[0]["lr"]
+        return Step(fitting_steps + steps, metrics)
+
+    def _measure(self, episodes: Episodes, returns: Array, usable: Array) -> tuple[int, dict[str, Any]]:
+        """The steps and the metrics of a generation that there is something to learn from."""
+        xp, generation = library_of(returns), self._strategy.generation + 1
+        counts = (usable.sum(), episodes.lengths.sum(), episodes.nan_inputs.sum())
+        figures = (xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max())
         # From a GPU these come in one transfer, which is all that a generation waits for.
-        count, steps, total, best = xp.stack([*totals, xp.where(usable, returns, -math.inf).max()]).tolist()
+        count, steps, nan_inputs, total, best = xp.stack([*counts, *figures]).tolist()
         if count == 0:
             raise RunError(
-                f"Every member's return in generation {strategy.generation + 1} was NaN or infinite. "
+                f"Every member's return in generation {generation} was NaN or infinite. "
                 "Check the environment's rewards, or lower strategy.sigma or optimizer.lr."
             )
-        metrics = {
+        if nan_inputs == steps * len(self._normalizer.mean):
+            raise RunError(
+                f"Every number in the observations of generation {generation} was NaN. Check the environment."
+            )
+        return int(steps), {
             "return_mean": total / count,
             "return_max": best,
             "non_finite": len(returns) - int(count),
-            "sigma": strategy.spread,
+            "nan_inputs": int(nan_inputs),
+            "sigma": self._strategy.spread,
         }
 
-        if strategy.device == HOST:
-            strategy.tell(placed(fitness, HOST))  # which a user's strategy may have overridden
-        else:
-            strategy.advance(fitness)
-        self._normalizer = self._normalizer.to(device_of(fitness))
-        if self._normalize:
-            intact = xp.isfinite(episodes.returns)  # one that blew up saw huge values before it saw NaN
-            self._normalizer = self._normalizer.merged(episodes.lengths, episodes.observation_sums, intact)
-        if self._optimizer:
-            metrics["lr"] = self._optimizer.param_groups[0]["lr"]
-        return Step(int(steps), metrics)
+    @contextlib.contextmanager
+    def _updating(self) -> Iterator[None]:
+        """A user's strategy may fail halfway. It is then put back, so that the run can still be saved."""
+        is_ours = type(self._strategy).__module__.startswith("evorun.")
+        before = None if is_ours else snapshot(self._strategy.state_dict())
+        self.half_updated = True
+        try:
+            yield
+        except BaseException:
+            if before:
+                self._strategy.load_state_dict(before)
+                self.half_updated = False
+            raise
+        self.half_updated = False
 
     def _follow_schedules(self) -> None:
         done = self._strategy.generation
@@ -90,26 +128,37 @@ class EvolutionLearner:
         if self._optimizer:
             follow_lr_schedule(self._optimizer, self._settings.lr_schedule, done)
 
-    def _play(self, population: Population, seeds: Seeds) -> Episodes:
+    def _seeds(self, purpose: str, per_member: int, *indices: int) -> Seeds:
+        rollouts = self._real_rollouts if purpose == "score" else self._rollouts
+        return Seeds(first_seed(rollouts.name, self._settings.seed, purpose, *indices), per_member)
+
+    def _play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         with interrupts.allowed():
-            return self._rollouts.play(population, seeds, self._normalizer)
+            return self._rollouts.play(population, seeds, normalizer)
+
+    def _solution(self) -> Tensor:
+        solution = self._strategy.solution()
+        if not solution.isfinite().all():
+            raise Diverged(
+                f"The policy's weights have become NaN or infinite by generation {self._strategy.generation}. "
+                "Lower strategy.sigma or optimizer.lr."
+            )
+        return solution
 
     def validate(self) -> float:
         # The same episodes every time, so that two generations differ by their policies and not by luck.
-        seeds = Seeds(derive_key(self._settings.seed, "validation"), self._settings.validation_episodes)
-        alone = DensePopulation(placed(self._strategy.solution(), self._strategy.device)[None])
-        return self._play(alone, seeds).mean_return()
+        seeds = self._seeds("validation", self._settings.validation_episodes)
+        alone = DensePopulation(placed(self._solution(), self._strategy.device)[None])
+        return self._play(alone, seeds, self._normalizer).mean_return()
 
-    def score(self, state: dict[str, Any]) -> float:
-        policy = unpack_policy(state["policy"])
-        seeds = Seeds(derive_key(self._settings.seed, "score"), self._settings.score_episodes)
-        alone = DensePopulation(policy.parameters[None])
-        return self._real_rollouts.play(alone, seeds, policy.normalizer).mean_return()
+    def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
+        policy, seeds = unpack_policy(state["policy"]), self._seeds("score", self._settings.score_episodes)
+        return self._real_rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer).returns
 
     def state_dict(self) -> dict[str, Any]:
         policy = {
             "spec": self._described_spec,
-            "parameters": self._strategy.solution(),
+            "parameters": self._solution(),
             "normalizer": pack_normalizer(self._normalizer),
         }
         return {"policy": policy, "strategy": self._strategy.state_dict()}
@@ -121,3 +170,8 @@ class EvolutionLearner:
     def close(self) -> None:
         self._rollouts.close()
         self._real_rollouts.close()
+
+
+def _merged(normalizer: Normalizer, episodes: Episodes) -> Normalizer:
+    intact = library_of(episodes.returns).isfinite(episodes.returns)  # one that blew up saw huge values before NaN
+    return normalizer.to(device_of(intact)).merged(episodes.lengths, episodes.observation_sums, intact)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
 from torch.optim import Optimizer
 
 from evorun.optim.schedules import Schedule
@@ -32,10 +34,9 @@ class Step(NamedTuple):
 
 
 class Learner(Protocol):
-    """When `step` or `validate` raises `Interrupted`, or a `RunError` other than `Diverged`, the state is intact."""
-
     backend: str
     description: str
+    half_updated: bool  # true while `step` changes the state: if that fails, the state must not be saved
 
     def start(self) -> None:
         """Do the slow preparation, such as compiling, that the run's clock leaves out."""
@@ -46,11 +47,11 @@ class Learner(Protocol):
     def validate(self) -> float:
         """How good the current policy is, for picking the best. It changes nothing in training."""
 
-    def score(self, state: dict[str, Any]) -> float:
-        """How good a saved state's policy is in the real environment, on seeds used for nothing else."""
+    def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
+        """The returns of a saved state's policy in the real environment, on seeds used for nothing else."""
 
     def state_dict(self) -> dict[str, Any]:
-        """Tensors and plain data, with all that shapes the future. It may share memory with the live state."""
+        """Tensors, arrays and plain data, with all that shapes the future. It may share memory with the live state."""
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 

@@ -39,18 +39,19 @@ class Normalizer:
         return cast(1 / xp.where(varies, std, 1.0), "float32")
 
     def merged(self, lengths: Array, sums: Array, usable: Array) -> "Normalizer":
-        """Add the `usable` episodes (Chan et al. 1979), less those that saw a non-finite observation.
+        """Add the `usable` episodes (Chan et al. 1979). An input that had no value in one is left out of it.
 
         `sums[episode]` holds the sums of (observation − shift), then the sums of its squares.
         """
-        xp = library_of(sums)
-        with np.errstate(invalid="ignore"):
-            kept = usable & xp.isfinite(xp.einsum("ij->i", sums))
-        added = cast((lengths * kept).sum(), "float64")
-        total = xp.einsum("ij->j", xp.where(kept[:, None], sums, 0.0))
-        offset, square = total.reshape(2, -1) / one_if_zero(added)
-        count = self.count + added
-        share, gap = added / one_if_zero(count), self.shift + offset - self.mean
+        xp, steps, sums = library_of(sums), cast(lengths * usable, "float64"), sums.reshape(len(sums), 2, -1)
+        kept = usable[:, None] & xp.isfinite(sums[:, 1])
+        added = xp.einsum("i,ij->j", steps, cast(kept, "float64"))
+        offset, square = xp.einsum("ijk->jk", xp.where(kept[:, None], sums, 0.0)) / one_if_zero(added)
+        share, gap = added / one_if_zero(self.count + added), self.shift + offset - self.mean
         spread = (square - offset**2).clip(min=0)
         variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
-        return Normalizer(count, self.mean + share * gap, variance)
+        return Normalizer(self.count + steps.sum(), self.mean + share * gap, variance)
+
+
+def nan_as_mean(centred: Array) -> Array:
+    return np.where(np.isnan(centred), np.float32(0), centred)

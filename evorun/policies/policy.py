@@ -1,16 +1,18 @@
 """A policy that acts one observation at a time: normalizer, network and the mapping to actions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
 from gymnasium import Space
-from numpy.typing import NDArray
 
 from evorun.policies.architecture import Architecture, ModuleSpec
-from evorun.policies.normalizer import CLIP, Normalizer
+from evorun.policies.masks import MASK_KEY
+from evorun.policies.normalizer import CLIP, Normalizer, nan_as_mean
 from evorun.policies.numpy_mlp import NumpyMLP
 from evorun.policies.spaces import Vector, action_decoder, observation_encoder
+from evorun.support.errors import UsageError
 
 _LOWEST, _HIGHEST = np.array(-CLIP, np.float32), np.array(CLIP, np.float32)
 
@@ -23,6 +25,7 @@ class PolicySpec:
     action_space: Space[Any]
     architecture: Architecture | ModuleSpec
     normalize: bool
+    masked: bool | None = False  # whether its environment masks actions; None if it was trained to ignore that
 
 
 class Network(Protocol):
@@ -60,12 +63,12 @@ class Policy:
         """Call at the start of each episode."""
         self._network.reset()
 
-    def act(self, observation: Any, legal: NDArray[np.intp] | None = None) -> Any:
-        """The action, as Gymnasium takes it, for an observation as Gymnasium gives it.
-
-        `legal` lists the discrete actions to choose among.
-        """
-        return self._decoder.choose(self.outputs(self.encode(observation) - self.normalizer.shift), legal)
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """The action, as Gymnasium takes it, for an observation and its `info` as Gymnasium gives them."""
+        if info is None and self.spec.masked:
+            raise UsageError(f'This policy obeys info["{MASK_KEY}"]. Call policy.act(observation, info).')
+        mask = info.get(MASK_KEY) if info and self.spec.masked is not None else None
+        return self._decoder.choose(self.outputs(nan_as_mean(self.encode(observation) - self.normalizer.shift)), mask)
 
     def outputs(self, centred: Vector) -> Vector:
         if self.spec.normalize:

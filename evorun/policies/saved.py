@@ -17,6 +17,7 @@ def describe_spec(spec: PolicySpec) -> dict[str, Any]:
         "action_space": spaces.describe(spec.action_space),
         "architecture": spec.architecture._asdict(),
         "normalize": spec.normalize,
+        "masked": spec.masked,
     }
 
 
@@ -36,5 +37,6 @@ def unpack_policy(saved: dict[str, Any]) -> Policy:
         spaces.restore(described["action_space"]),
         (ModuleSpec if "target" in described["architecture"] else Architecture)(**described["architecture"]),
         described["normalize"],
+        described["masked"],
     )
     return Policy(spec, placed(saved["parameters"], HOST), unpack_normalizer(saved["normalizer"]))

@@ -9,9 +9,11 @@ import numpy as np
 from gymnasium import Space, spaces
 from numpy.typing import NDArray
 
+from evorun.policies.masks import allowed_outputs
 from evorun.support.errors import UsageError
 
 Vector = NDArray[np.float32]
+LOWEST_OUTPUT = np.finfo(np.float32).min  # of an allowed action, which must beat the masked ones
 _UNBOUNDED = 1e30  # environments often write the largest float to mean infinity
 
 
@@ -55,40 +57,52 @@ def restore(description: dict[str, Any]) -> Space[Any]:
             return spaces.Tuple([restore(part) for part in options["parts"]])
         case "Dict":
             return spaces.Dict([(key, restore(part)) for key, part in options["parts"]])
-        case kind:
+        case "Discrete" | "MultiDiscrete" | "MultiBinary" as kind:
             space: Space[Any] = getattr(spaces, kind)(**options)
             return space
+    raise UsageError(f"This checkpoint has a space of the unknown kind {description['kind']!r}.")
 
 
 def observation_encoder(space: Space[Any]) -> Callable[[Any], Vector]:
     """Flattens an observation to float32, with discrete parts one-hot."""
-    if isinstance(space, spaces.Box):
-        return lambda observation: np.asarray(observation, np.float32).ravel()
-    return lambda observation: np.asarray(spaces.flatten(space, observation), np.float32)
+    size, is_box = spaces.flatdim(space), isinstance(space, spaces.Box)
+
+    def encode(observation: Any) -> Vector:
+        flat = np.asarray(observation if is_box else spaces.flatten(space, observation), np.float32).ravel()
+        if len(flat) != size:  # NumPy would spread a single number over all inputs
+            raise UsageError(f"An observation has {len(flat)} numbers, but {space} declares {size}.")
+        return flat
+
+    return encode
 
 
 class ActionDecoder(NamedTuple):
     """`decode` turns any `size` network outputs, NaN included, into an action inside the space."""
 
+    space: Space[Any]
     size: int
     decode: Callable[[Vector], Any]
 
-    def choose(self, outputs: Vector, legal: NDArray[np.intp] | None) -> Any:
-        return self.decode(outputs) if legal is None else legal[outputs[legal].argmax()]
+    def choose(self, outputs: Vector, mask: Any) -> Any:
+        if mask is not None:
+            outputs = np.where(allowed_outputs(self.space, mask), np.fmax(outputs, LOWEST_OUTPUT), np.float32(-np.inf))
+        return self.decode(outputs)
 
 
 def action_decoder(space: Space[Any]) -> ActionDecoder:
+    return ActionDecoder(space, spaces.flatdim(space), _decoder(space))
+
+
+def _decoder(space: Space[Any]) -> Callable[[Vector], Any]:
     match space:
         case spaces.Box():
-            return ActionDecoder(space.low.size, _box_decoder(space))
+            return _box_decoder(space)
         case spaces.Discrete():
-            return ActionDecoder(int(space.n), lambda outputs: space.start + outputs.argmax().astype(space.dtype))
+            return lambda outputs: space.start + outputs.argmax().astype(space.dtype)
         case spaces.MultiBinary():
-            size = spaces.flatdim(space)
-            return ActionDecoder(size, lambda outputs: (outputs > 0).astype(space.dtype).reshape(space.shape))
+            return lambda outputs: (outputs > 0).astype(space.dtype).reshape(space.shape)
         case spaces.MultiDiscrete():
-            choices = [spaces.Discrete(n) for n in space.nvec.flat]
-            return _joined(choices, partial(_multi_discrete, space))
+            return _joined([spaces.Discrete(n) for n in space.nvec.flat], partial(_multi_discrete, space))
         case spaces.Tuple():
             return _joined(list(space.spaces), tuple)
     assert isinstance(space, spaces.Dict)
@@ -99,14 +113,14 @@ def _multi_discrete(space: spaces.MultiDiscrete, choices: list[int]) -> NDArray[
     return (space.start + np.reshape(choices, space.shape)).astype(space.dtype)
 
 
-def _joined(parts: Sequence[Space[Any]], assemble: Callable[[list[Any]], Any]) -> ActionDecoder:
+def _joined(parts: Sequence[Space[Any]], assemble: Callable[[list[Any]], Any]) -> Callable[[Vector], Any]:
     decoders = [action_decoder(part) for part in parts]
     ends = list(accumulate(decoder.size for decoder in decoders))
 
     def decode(outputs: Vector) -> Any:
         return assemble([d.decode(outputs[end - d.size : end]) for d, end in zip(decoders, ends, strict=True)])
 
-    return ActionDecoder(sum(decoder.size for decoder in decoders), decode)
+    return decode
 
 
 def box_mapping(space: spaces.Box) -> tuple[NDArray[Any], ...]:

@@ -14,10 +14,11 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from evorun.policies.architecture import ModuleSpec
+from evorun.policies.masks import MASK_KEY
 from evorun.policies.modules import build_module
 from evorun.policies.normalizer import CLIP
 from evorun.policies.policy import Policy
-from evorun.policies.spaces import action_decoder, box_mapping
+from evorun.policies.spaces import LOWEST_OUTPUT, action_decoder, box_mapping
 from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
 from evorun.support.imports import require_extra
@@ -81,8 +82,9 @@ class _Exported(nn.Module):
 
         self.input_shapes = {name: space.shape or () for name, space in self._observations.items()}
         self.output_names = list(self._actions)
-        if is_game:
-            self.input_shapes["legal"] = (self._sizes[0],)
+        self._mask_name = "legal" if is_game else MASK_KEY
+        if spec.masked:
+            self.input_shapes[self._mask_name] = (sum(self._sizes),)
         if state_size := getattr(self.network, "state_size", None):
             self.input_shapes["state"] = (state_size,)
             self.output_names.append("next_state")
@@ -90,13 +92,15 @@ class _Exported(nn.Module):
     def forward(self, *tensors: Tensor) -> Tensor | tuple[Tensor, ...]:
         given = dict(zip(self.input_shapes, tensors, strict=True))
         inputs = torch.cat([_encoded(space, given[name]) for name, space in self._observations.items()], dim=1)
+        inputs = torch.where(inputs.isnan(), self.shift, inputs)
         if self._normalize:
             inputs = ((inputs - self.shift) * self.scale).clamp(-CLIP, CLIP)
         inputs = inputs.reshape(inputs.shape[0], *self._shape)
         outputs, *next_state = self.network(inputs, given["state"]) if "state" in given else (self.network(inputs),)
         outputs = outputs[:, : sum(self._sizes)]  # a self-play network's value comes after
-        if "legal" in given:
-            outputs = outputs.where(given["legal"] > 0, -torch.inf)
+        if self._mask_name in given:
+            outputs = outputs.where(outputs > float(LOWEST_OUTPUT), float(LOWEST_OUTPUT))
+            outputs = outputs.where(given[self._mask_name] > 0, -torch.inf)
         parts = zip(self._actions.values(), outputs.split(self._sizes, dim=1), strict=True)
         results = (*(_decoded(space, part) for space, part in parts), *next_state)
         return results[0] if len(results) == 1 else results

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from evorun.policies.policy import Policy
-from evorun.rollouts.environments import EnvSpec, is_mujoco, seed_global_generators, step_limit
+from evorun.rollouts.environments import EnvSpec, is_mujoco, step_limit
+from evorun.rollouts.seeding import seed_global_generators, seed_own_generators
 from evorun.support.errors import RunError, UsageError
 from evorun.support.imports import require_extra
 from evorun.support.workers import WorkerPool
@@ -82,12 +83,13 @@ class _Camera:
 
 
 def _frames(env: Any, policy: Policy, seed: int, stride: int) -> Iterator[Any]:
-    observation, _ = env.reset(seed=seed)
+    seed_own_generators(env, seed)
+    observation, info = env.reset(seed=seed)
     policy.reset()
     for step in range(step_limit(env)):
         if step % stride == 0:
             yield env.render()
-        observation, _, terminated, truncated, _ = env.step(policy.act(observation))
+        observation, _, terminated, truncated, info = env.step(policy.act(observation, info or {}))
         if terminated or truncated:
             break
     yield env.render()

@@ -1,55 +1,66 @@
 """One real Gymnasium environment, whose episodes wait for a network that may be anywhere."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
+from evorun.policies.masks import MASK_KEY
+from evorun.policies.normalizer import nan_as_mean
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import Vector, action_decoder, observation_encoder
 from evorun.populations.noise import CHUNK_FLOATS
-from evorun.rollouts.environments import EnvMaker, guarded, seed_global_generators, step_limit
+from evorun.rollouts.environments import EnvMaker, guarded, step_limit
 from evorun.rollouts.interface import Episodes
+from evorun.rollouts.seeding import seed_global_generators, seed_own_generators
 
-Record: TypeAlias = tuple[float, int, float, Any]  # one entry of `Episodes`
+Record: TypeAlias = tuple[float, int, float, Any, int]  # one entry of `Episodes`
 Episode: TypeAlias = Generator[Vector, Vector, Record]
+BONUS_KEYS = ("reward_survive", "reward_alive", "healthy_reward")
 
 
 class Arena:
     def __init__(self, env_maker: EnvMaker, spec: PolicySpec) -> None:
-        self._env_maker, self._normalize = env_maker, spec.normalize
+        self._env_maker, self._normalize, self._obeys_masks = env_maker, spec.normalize, spec.masked is not None
         self._encode, self._decoder = observation_encoder(spec.observation_space), action_decoder(spec.action_space)
         env = env_maker.make()
-        self._env, self._reuse, self._step_limit = guarded(env), env_maker.is_reusable(env), step_limit(env)
+        self._env, self._step_limit = guarded(env), step_limit(env)
+        self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
 
     def episode(self, seed: int, shift: Vector) -> Episode:
         """Yields each flat observation less `shift`, and is sent the network's outputs for it."""
         env, encode, choose, normalize = self._clean_env(seed), self._encode, self._decoder.choose, self._normalize
         observation, info = env.reset(seed=seed)
-        total, length, survival_bonus = 0.0, 0, 0.0
+        total, length, survival_bonus, nan_inputs = 0.0, 0, 0.0, 0
         seen: list[Any] = []
-        sums, most_seen = np.zeros(2 * len(shift) * normalize), max(1, CHUNK_FLOATS // len(shift))
-        ended, masked = False, getattr(env, "lists_legal_actions", False)
+        moments, most_seen = np.zeros((3, len(shift) * normalize)), max(1, CHUNK_FLOATS // len(shift))
+        ended, read_bonus = False, survival_bonus_reader(env)
         while not ended:
             centred = encode(observation) - shift
             if normalize:
                 if len(seen) == most_seen:  # a long episode of images would not fit in memory
-                    sums, seen = sums + _sums(seen), []
+                    moments, seen = moments + _moments(seen), []
                 seen.append(centred)
-            action = choose((yield centred), info["legal_actions"] if masked else None)
+            if gaps := np.count_nonzero(np.isnan(centred)):
+                centred, nan_inputs = nan_as_mean(centred), nan_inputs + int(gaps)
+            action = choose((yield centred), info.get(MASK_KEY) if info and self._obeys_masks else None)
             observation, reward, terminated, truncated, info = env.step(action)
-            total += np.asarray(reward).item() if isinstance(reward, np.ndarray) else float(reward)
-            survival_bonus += info.get("reward_survive", 0.0)
+            total += reward_of(reward)
+            survival_bonus += read_bonus(info or {}) or 0.0
             length += 1
             ended = terminated or truncated or length >= self._step_limit
-        return total, length, survival_bonus, sums + _sums(seen) if seen else sums
+        counts, *sums = moments + _moments(seen) if seen else moments
+        with np.errstate(invalid="ignore", divide="ignore"):  # an input's finite values stand in for its others
+            return total, length, survival_bonus, (np.array(sums) * (length / counts)).ravel(), nan_inputs
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
         seed_global_generators(seed)
         if not self._reuse:
             self._env.close()
             self._env = guarded(self._env_maker.make())
+        if not self._is_stock:
+            seed_own_generators(self._env, seed)
         return self._env
 
     def close(self) -> None:
@@ -60,7 +71,29 @@ def episodes_of(records: list[Record]) -> Episodes:
     return Episodes(*map(np.array, zip(*records, strict=True)))
 
 
-def _sums(centred: list[Any]) -> Any:
+def reward_of(reward: Any) -> float:
+    return float(np.asarray(reward).item() if isinstance(reward, (np.ndarray, list, tuple)) else reward)
+
+
+def survival_bonus_reader(env: gym.Env[Any, Any]) -> Callable[[Mapping[str, Any]], float | None]:
+    """From a step's `info` to its bonus, or None. Hopper-v4 and Walker2d-v4 show theirs only as a property."""
+    inner: Any = env.unwrapped
+    has_property = isinstance(getattr(type(inner), "healthy_reward", None), property)
+
+    def read(info: Mapping[str, Any]) -> float | None:
+        for key in BONUS_KEYS:
+            if key in info:
+                return reward_of(info[key])
+        return reward_of(inner.healthy_reward) if has_property else None
+
+    return read
+
+
+def _moments(centred: list[Any]) -> Any:
+    """For each input: how many of its values are finite, their sum, and that of their squares."""
     table = np.array(centred)
-    with np.errstate(invalid="ignore"):
-        return np.append(table.sum(axis=0, dtype=float), np.einsum("ij,ij->j", table, table, dtype=float))
+    finite = np.isfinite(table)
+    table[~finite] = 0
+    return np.array(
+        [finite.sum(axis=0), table.sum(axis=0, dtype=float), np.einsum("ij,ij->j", table, table, dtype=float)]
+    )

@@ -51,11 +51,13 @@ def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kern
 
 
 def episodes_in(records: Array) -> Episodes:
+    lengths = cast(records[:, kernel.LENGTH], "int64")
     return Episodes(
         returns=records[:, kernel.RETURN],
-        lengths=cast(records[:, kernel.LENGTH], "int64"),
+        lengths=lengths,
         survival_bonuses=records[:, kernel.SURVIVAL_BONUS],
         observation_sums=records[:, kernel.SUMS :],
+        nan_inputs=0 * lengths,  # these tasks' observations are finite until they blow up, which ends the episode
     )
 
 

@@ -52,6 +52,7 @@ class Episodes(NamedTuple):
     lengths: Array
     survival_bonuses: Array
     observation_sums: Array
+    nan_inputs: Array
 
     @classmethod
     def joined(cls, parts: "list[Episodes]") -> "Episodes":

@@ -1,5 +1,6 @@
 """Plays episodes in a real Gymnasium environment, in this process."""
 
+import sys
 from functools import cached_property
 
 import numpy as np
@@ -46,7 +47,7 @@ class Player:
 
     def _episode(self, seed: int) -> Record:
         assert self._arena
-        policy = self._policy
+        policy, had_torch = self._policy, "torch" in sys.modules
         episode = self._arena.episode(seed, policy.normalizer.shift)
         centred = next(episode)
         policy.reset()
@@ -55,7 +56,8 @@ class Player:
                 centred = episode.send(policy.outputs(centred))
         except StopIteration as end:
             record: Record = end.value
-            return record
+        # An environment that has only now imported torch drew from it unseeded.
+        return record if had_torch or "torch" not in sys.modules else self._episode(seed)
 
     def close(self) -> None:
         if self._arena:

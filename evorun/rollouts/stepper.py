@@ -4,6 +4,7 @@ import random
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.random.mtrand import set_bit_generator
 
 from evorun.policies.policy import PolicySpec
@@ -26,7 +27,7 @@ class Stepper:
         self._episodes: dict[int, Episode] = {}
         # Each episode has its own global generators, or its neighbours would change its draws.
         self._numpy_generators: dict[int, np.random.MT19937] = {}
-        self._python_states: dict[int, Any] = {}
+        self._states: dict[int, tuple[Any, torch.Tensor]] = {}  # Python's and torch's
 
     def begin(self, seeds: dict[int, int], shift: Vector) -> Turn:
         self._arenas += [Arena(self._env_maker, self._spec) for _ in range(len(seeds) - len(self._arenas))]
@@ -38,11 +39,12 @@ class Stepper:
         turn = Turn({}, {})
         for number, row in outputs.items():
             set_bit_generator(self._numpy_generators[number])  # far cheaper than `set_state`
-            if state := self._python_states.pop(number, None):
-                random.setstate(state)
+            if states := self._states.pop(number, None):
+                random.setstate(states[0])
+                torch.set_rng_state(states[1])
             try:
                 turn.observed[number] = self._episodes[number].send(row)
-                self._python_states[number] = random.getstate()
+                self._states[number] = random.getstate(), torch.get_rng_state()
             except StopIteration as end:
                 turn.ended[number] = end.value
         return turn

@@ -1,7 +1,9 @@
 """Checkpoint files: written atomically, verified when read, and versioned."""
 
+import contextlib
 import io
 import logging
+import stat
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,11 +12,13 @@ from typing import Any
 import torch
 
 from evorun.config.migrations import FORMAT_VERSION, migrated
-from evorun.support.errors import UsageError
+from evorun.runs.progress import Progress
+from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
-from evorun.support.nested import first_not_plain, map_leaves
+from evorun.support.states import restored, storable
 
 BEST = "best.pt"
+_KEYS = ("config", "backend", "opponent", "progress", "learner", "best")
 Checkpoint = dict[str, Any]
 _log = logging.getLogger(__name__)
 
@@ -23,36 +27,54 @@ class Damaged(UsageError):
     """A checkpoint file that cannot be trusted."""
 
 
-def require_loadable(state: dict[str, Any]) -> None:
-    """torch saves anything, but safely loads only these; a run must not find that out when it resumes."""
-    if found := first_not_plain(state, also=(torch.Tensor,)):
-        raise UsageError(f"{found[0]} is a {found[1].__name__}, but state_dict may hold only tensors and plain data.")
-
-
 def write(path: Path, checkpoint: Checkpoint) -> None:
-    require_loadable(checkpoint)
     buffer = io.BytesIO()
-    on_host = map_leaves(checkpoint, torch.Tensor, torch.Tensor.cpu)  # so that it loads without a GPU
-    torch.save({"format_version": FORMAT_VERSION, **on_host}, buffer)
+    torch.save({"format_version": FORMAT_VERSION, **storable(checkpoint)}, buffer)
     write_atomically(path, buffer.getbuffer())
 
 
 def read(path: Path) -> Checkpoint:
-    """Loads tensors and plain data only, so a checkpoint cannot run code."""
-    content = io.BytesIO(path.read_bytes())  # once, because a live run may replace the file
+    """In today's format. It loads tensors and plain data only, so reading runs no code."""
+    # Once, because a live run may replace the file. A pipe or a device would never end.
+    content = io.BytesIO(path.read_bytes() if stat.S_ISREG(path.stat().st_mode) else b"")
     try:
-        # torch.load ignores the archive's checksums, and would return flipped bits as weights.
-        with zipfile.ZipFile(content) as archive:
-            if archive.testzip() or any(member.external_attr for member in archive.infolist()):
-                raise ValueError("a checksum does not match")
-        content.seek(0)
+        _verify(content)
         checkpoint: Checkpoint = torch.load(content, map_location="cpu", weights_only=True)
-        version = int(checkpoint["format_version"])
+        if (version := int(checkpoint["format_version"])) <= FORMAT_VERSION:
+            return restored(_from_format_1(checkpoint) if version == 1 else {key: checkpoint[key] for key in _KEYS})
     except Exception as error:
+        # The next save would delete a file that was taken for damaged.
+        if isinstance(error, MemoryError | OSError) or "allocate memory" in str(error):
+            raise RunError(f"Cannot load {path} now, though it may be whole: {error or 'out of memory'}.") from error
         raise Damaged(f"{path} is damaged, or is not an evorun checkpoint.") from error
-    if version > FORMAT_VERSION:
-        raise UsageError(f"{path} has format {version}, from a later evorun. Upgrade evorun to open it.")
-    return {**checkpoint, "config": migrated(checkpoint["config"])}
+    raise UsageError(f"{path} has format {version}, from a later evorun. Upgrade evorun to open it.")
+
+
+def _verify(content: io.BytesIO) -> None:
+    """torch.load ignores the archive's checksums, and would return flipped bits as weights."""
+    with zipfile.ZipFile(content) as archive:
+        # torch compresses nothing, and a compressed member could unpack to any size.
+        if any(member.external_attr or member.compress_type for member in archive.infolist()) or archive.testzip():
+            raise ValueError("a checksum does not match")
+    content.seek(0)
+
+
+def _from_format_1(checkpoint: Checkpoint) -> Checkpoint:
+    config = migrated(checkpoint["config"])
+    for policy in _policies_in(checkpoint):
+        policy["spec"]["masked"] = True if config["env"]["opponent"] else None
+    return {**{key: checkpoint[key] for key in _KEYS}, "config": config}
+
+
+def networks_in(checkpoint: Checkpoint) -> list[str]:
+    """The classes that its policies are made from, whatever its configuration says."""
+    architectures = [policy["spec"]["architecture"] for policy in _policies_in(checkpoint)]
+    return [str(architecture["target"]) for architecture in architectures if "target" in architecture]
+
+
+def _policies_in(checkpoint: Checkpoint) -> list[dict[str, Any]]:
+    learners = [part["learner"] for part in (checkpoint, checkpoint["best"]) if part]
+    return [*(learner["policy"] for learner in learners), *filter(None, [checkpoint["opponent"]])]
 
 
 def numbered(folder: Path) -> list[Path]:
@@ -65,21 +87,24 @@ def _generation(file: Path) -> str:
     return file.stem.removeprefix("generation-")
 
 
-def best_within(checkpoint: Checkpoint) -> Checkpoint:
+def best_within(checkpoint: Checkpoint) -> Checkpoint | None:
     """Each checkpoint carries the best state up to it, so `best` follows a run that goes back to one."""
-    return {**checkpoint, **checkpoint["best"], "best": checkpoint["best"]}
+    if Progress(**checkpoint["progress"]).last_is_best:
+        return checkpoint
+    best = checkpoint["best"]
+    return {**checkpoint, "progress": best["progress"], "learner": best["learner"]} if best else None
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: int) -> None:
     generation = checkpoint["progress"]["generation"]
     write(folder / f"generation-{generation:06d}.pt", checkpoint)
-    if checkpoint["best"]:
-        write(folder / BEST, best_within(checkpoint))
+    if best := best_within(checkpoint):
+        write(folder / BEST, best)
     else:
         (folder / BEST).unlink(missing_ok=True)
     files = numbered(folder)
     ahead = [file for file in files if int(_generation(file)) > generation]  # damaged, or they would be in use
-    for file in [*ahead, *files[len(ahead) + keep :], *folder.glob(".*.partial")]:
+    for file in [*ahead, *files[len(ahead) + keep :]]:
         file.unlink()
 
 
@@ -103,5 +128,6 @@ def latest(folder: Path) -> Checkpoint | None:
 
 
 def best(folder: Path) -> Checkpoint | None:
-    carriers = (checkpoint for checkpoint in _intact([folder / BEST, *numbered(folder)]) if checkpoint["best"])
-    return next(map(best_within, carriers), None)
+    with contextlib.suppress(FileNotFoundError, Damaged):
+        return read(folder / BEST)
+    return next(filter(None, map(best_within, _intact([folder / BEST, *numbered(folder)]))), None)

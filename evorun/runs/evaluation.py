@@ -5,13 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from evorun.config.backends import env_spec, evaluation_rollouts
+import numpy as np
+from numpy.typing import NDArray
+
+from evorun.config.backends import evaluation_rollouts
 from evorun.config.build import opponent_of
 from evorun.config.checks import check_config
-from evorun.config.compose import with_modules_located
-from evorun.config.models import CHANGED_MODEL, same_model, with_model_identified
+from evorun.config.environments import env_spec
+from evorun.config.models import CHANGED_MODEL, same_model, with_model_found, with_model_identified
 from evorun.config.policies import policy_spec
+from evorun.config.resuming import as_written, refuse_changes
 from evorun.config.schema import Config, Env
+from evorun.config.trust import require_trusted
 from evorun.games.matches import Match, Referee, cohorts, play_match
 from evorun.games.players import BUILT_IN, Player, SearchPlayer
 from evorun.games.rules import load_game
@@ -19,11 +24,13 @@ from evorun.games.saved import unpack_player
 from evorun.policies.policy import Policy
 from evorun.policies.saved import unpack_policy
 from evorun.populations import DensePopulation
+from evorun.rollouts.environments import EnvSpec
 from evorun.rollouts.interface import Episodes, Seeds
 from evorun.runs import checkpoints
 from evorun.runs.folder import RunFolder
 from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
+from evorun.support.imports import locate_modules
 from evorun.support.threads import usable_cores
 from evorun.support.workers import WorkerPool
 
@@ -31,9 +38,18 @@ from evorun.support.workers import WorkerPool
 class Trained:
     """One checkpoint of a run. `run` is a folder or a checkpoint file; `which` is "best", "last" or a file."""
 
-    def __init__(self, run: str | PathLike[str], which: str | PathLike[str] = "best") -> None:
-        self._checkpoint = _open_checkpoint(Path(run), which)
-        self.config: Config = with_modules_located(check_config(self._checkpoint["config"]))
+    def __init__(self, run: str | PathLike[str], which: str | PathLike[str] = "best", trust: bool = False) -> None:
+        self._checkpoint, self._trust = _open_checkpoint(Path(run), which), trust
+        config, networks = check_config(self._checkpoint["config"]), checkpoints.networks_in(self._checkpoint)
+        require_trusted(Path(run), config, trust, networks)
+        folder = RunFolder(Path(run))
+        is_its_own = not Path(which).is_file() or Path(which).resolve().is_relative_to(folder.path.resolve())
+        if is_its_own and folder.config_file.is_file():  # an edit there would have no effect
+            refuse_changes(config.plain(), as_written(folder.read_config()))
+        locate_modules([*config.named_code(), *networks], config.import_from)
+        self.config: Config = config.model_copy(
+            update={"env": with_model_found(config.env) if config.env.xml_checksum else config.env}
+        )
         self.saved_policy: dict[str, Any] = self._checkpoint["learner"]["policy"]
 
     def policy(self) -> Policy:
@@ -57,19 +73,23 @@ class Trained:
         player, env, trained = self.player(simulations, device), self.config.env, self._checkpoint["opponent"]
         if opponent:
             env = env.model_copy(update={"opponent": opponent})
-            trained = trained_opponent(env)
+            trained = trained_opponent(env, self._trust)
         referees = WorkerPool(min(usable_cores(), len(cohorts(0, games))), Referee, opponent_of(env, trained))
         try:
             return play_match(referees, player, seed, games)
         finally:
             referees.close()
 
+    def env_spec(self) -> EnvSpec:
+        env = self.config.env
+        if env.xml_checksum and not same_model(env, with_model_identified(env)):
+            raise UsageError(CHANGED_MODEL)
+        return env_spec(env)
+
     def episodes(self, count: int, seed: int, backend: str, device: str = HOST) -> Episodes:
         """Episode i starts from `reset(seed=seed + i)` on either back end."""
         config, policy, workers = self.config, self.policy(), min(usable_cores(), count)
-        if not same_model(config.env, with_model_identified(config.env)):
-            raise UsageError(CHANGED_MODEL)
-        with env_spec(config.env).probe() as env:
+        with self.env_spec().probe() as env:
             now, then = policy_spec(config, env).architecture, policy.spec.architecture
             if (now.inputs, now.outputs) != (then.inputs, then.outputs):
                 raise UsageError(f"The spaces of {config.env.id} have changed since this policy was trained.")
@@ -79,13 +99,19 @@ class Trained:
         return played.to(HOST)
 
 
-def trained_opponent(env: Env) -> dict[str, Any] | None:
+def mean_and_stderr(returns: NDArray[np.float64]) -> tuple[float, float | None]:
+    """One episode says nothing of its own error."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return float(returns.mean()), float(returns.std(ddof=1) / len(returns) ** 0.5) if len(returns) > 1 else None
+
+
+def trained_opponent(env: Env, trust: bool) -> dict[str, Any] | None:
     """The saved policy of the run that `env.opponent` names, if it names one."""
     if env.opponent is None or BUILT_IN.fullmatch(env.opponent):
         return None
     if not Path(env.opponent).exists():
         raise UsageError(f"There is no opponent {env.opponent}. Use random, mcts:N, minimax, or a run's folder.")
-    other = Trained(env.opponent)
+    other = Trained(env.opponent, trust=trust)
     if other.player().game.get_parameters() != load_game(env.id, env.kwargs).get_parameters() or (
         other.config.env.id.partition("(")[0] != env.id.partition("(")[0]
     ):

@@ -5,16 +5,20 @@ import json
 import math
 import os
 import re
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import filelock
 
+from evorun.config.migrations import migrated
+from evorun.runs.summary import read_summary
 from evorun.support.errors import UsageError
-from evorun.support.files import write_atomically
+from evorun.support.files import PARTIAL_FILES, write_atomically
+from evorun.support.reading import read_text, read_yaml
 
 DEFAULT_ROOT = Path("runs")
 SWEEP_FILE = "sweep.json"
@@ -30,6 +34,8 @@ def to_json(value: Any, indent: int | None = None) -> str:
             return {key: finite(inner) for key, inner in item.items()}
         if isinstance(item, list):
             return [finite(inner) for inner in item]
+        if hasattr(item, "tolist"):  # from NumPy or torch
+            return finite(item.tolist())
         return None if isinstance(item, float) and not math.isfinite(item) else item
 
     return json.dumps(finite(value), indent=indent)
@@ -45,10 +51,15 @@ def job_folders(sweep: Path) -> "list[RunFolder]":
 
 
 def refuse_occupied(path: Path) -> None:
-    if taken := next((name for name in _OWN_NAMES if os.path.lexists(path / name)), None):
-        raise UsageError(
-            f"{path} already holds a run or sweep ({taken}). Choose another --out, or go on with evorun resume."
-        )
+    if is_sweep(path) or RunFolder(path).is_run():
+        raise UsageError(f"{path} already holds a run or sweep. Choose another --out, or go on with evorun resume.")
+    for name in _OWN_NAMES:
+        if os.path.lexists(path / name) and not _is_empty_folder(path / name):  # as a failed start may leave one
+            raise UsageError(f"{path} already holds a {name}, which a run would overwrite. Choose another --out.")
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir())
 
 
 def new_folder(out: Path | None, label: str) -> Path:
@@ -82,6 +93,8 @@ def locked(path: Path) -> Iterator[None]:
     except OSError as error:
         raise UsageError(f"Cannot write to {path}: {error.strerror}.") from error
     try:
+        for partial in (*path.glob(PARTIAL_FILES), *path.glob(f"checkpoints/{PARTIAL_FILES}")):
+            partial.unlink()
         yield
     finally:
         lock.release()
@@ -105,13 +118,32 @@ class RunFolder:
         return cls(path)
 
     def is_run(self) -> bool:
-        return self.config_file.is_file() and (self.checkpoints.is_dir() or self.summary_file.is_file())
+        if self.config_file.is_file():  # an archive or git may have dropped a waiting job's empty `checkpoints`
+            return self.checkpoints.is_dir() or self.summary_file.is_file() or self._title_file.is_file()
+        return any(self.checkpoints.glob("generation-*.pt")) or (self.checkpoints / "best.pt").is_file()
+
+    def discard_if_never_begun(self) -> None:
+        """For the job of a sweep that was killed while it made its folders."""
+        inside = {path for path in self.path.iterdir() if not path.match(PARTIAL_FILES) and not _is_empty_folder(path)}
+        if inside in (set(), {self._title_file}, {self._title_file, self.config_file}):
+            shutil.rmtree(self.path)
 
     def claim(self, config_text: str) -> None:
         """Make this folder a run's. Hold its lock, or its sweep's."""
         refuse_occupied(self.path)
-        self.checkpoints.mkdir(parents=True)
+        self.checkpoints.mkdir(parents=True, exist_ok=True)
         self.write_config(config_text)
+
+    def read_config(self) -> dict[str, Any]:
+        """In today's format. If config.yaml is gone, it is the last checkpoint's copy."""
+        if self.config_file.is_file():
+            return migrated(read_yaml(self.config_file))
+        from evorun.config.interpolation import escaped  # these import too much for a listing of ordinary runs
+        from evorun.runs import checkpoints
+
+        if not (saved := checkpoints.latest(self.checkpoints)):
+            raise UsageError(f"{self.path} has neither a config.yaml nor a checkpoint.")
+        return dict(escaped(saved["config"]))
 
     def write_config(self, text: str) -> None:
         write_atomically(self.config_file, text.encode())
@@ -122,20 +154,15 @@ class RunFolder:
         write_atomically(self._title_file, f"{title}\n".encode())
 
     def read_title(self) -> str:
-        return self._title_file.read_text("utf-8", "replace").strip() if self._title_file.is_file() else ""
+        with suppress(UsageError):
+            return read_text(self._title_file).strip()
+        return ""
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_atomically(self.summary_file, (to_json(summary, indent=2) + "\n").encode())
 
     def read_summary(self) -> dict[str, Any]:
-        """With the status `pending` for a run that has not begun, and `damaged` for an unreadable file."""
-        try:
-            summary = json.loads(self.summary_file.read_bytes())
-        except FileNotFoundError:
-            return {"status": "pending"}
-        except (OSError, ValueError):
-            summary = None
-        return summary if isinstance(summary, dict) and "status" in summary else {"status": "damaged"}
+        return read_summary(self.summary_file)
 
     def is_being_written(self) -> bool:
         try:
@@ -143,26 +170,3 @@ class RunFolder:
                 return False
         except OSError:  # held, or not ours to test
             return True
-
-
-class MetricsLog:
-    """Appends rows to metrics.jsonl, after dropping those that the checkpoint in use does not cover."""
-
-    def __init__(self, path: Path, generations_done: int) -> None:
-        path.touch()
-        with path.open("rb") as file:
-            rows = itertools.islice(file, generations_done)
-            end = sum(len(row) for row in rows if row.endswith(b"\n"))
-        os.truncate(path, end)
-        self._file = path.open("ab", buffering=0)
-
-    def append(self, row: dict[str, Any]) -> None:
-        line = (to_json(row) + "\n").encode()
-        while line:  # a nearly full disk takes part of a row, and fails on the rest
-            line = line[self._file.write(line) :]
-
-    def sync(self) -> None:
-        os.fsync(self._file.fileno())
-
-    def close(self) -> None:
-        self._file.close()

@@ -1,6 +1,7 @@
 """One job of a sweep, in whichever process the launcher has put it."""
 
 import contextlib
+import functools
 import logging
 import os
 import signal
@@ -11,14 +12,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from evorun.config.compose import compose
 from evorun.config.files import to_yaml
 from evorun.config.overrides import Setting, single_run_settings
+from evorun.config.resuming import as_written
+from evorun.config.trust import remember_own
 from evorun.runs import training
 from evorun.runs.folder import RunFolder
 from evorun.runs.progress import Reporter
 from evorun.support import interrupts
 from evorun.support.errors import RunError, UsageError
+from evorun.support.streams import survive_closed_output
 from evorun.support.threads import usable_cores
 
 MakeReporter = Callable[[str, bool], Reporter]  # from a job's title, and whether others run beside it
@@ -31,10 +37,12 @@ _log = logging.getLogger(__name__)
 class Jobs:
     path: Path
     make_reporter: MakeReporter
+    trust: bool
     from_file: list[Setting] = field(default_factory=list)
     swept_keys: tuple[str, ...] = ()
     simultaneous: int = 1
-    launcher_pid: int = 0
+    launcher_pid: int | None = None  # if that is on the jobs' machine
+    just_launched: bool = False
 
     def folder(self, number: int) -> RunFolder:
         return RunFolder(self.path / str(number))
@@ -51,10 +59,9 @@ class Jobs:
         with self._signals():
             try:
                 with _in_a_job:
-                    if overrides and not folder.is_run():  # a search's trial, whose settings are new
-                        folder.write_title(settings)
-                        folder.claim(to_yaml(compose(self.from_file, single_run_settings(overrides))))
-                    training.resume(folder.path, [], reporter, max(1, usable_cores() // self.simultaneous))
+                    if self.just_launched:
+                        self._prepare(folder, settings, overrides)
+                    training.resume(folder.path, [], reporter, self.trust, max(1, usable_cores() // self.simultaneous))
             except Exception as error:
                 expected = isinstance(error, UsageError | RunError)
                 _log.error("%s failed: %s", name, error if expected else traceback.format_exc())
@@ -62,33 +69,55 @@ class Jobs:
                     folder.write_summary({"status": "failed", "score": None, "error": str(error)})
         return folder.read_summary().get("score")
 
+    def _prepare(self, folder: RunFolder, title: str, overrides: list[str]) -> None:
+        """For a job that the user has just launched, perhaps on a machine without their record of trust."""
+        if not folder.is_run():  # a search's trial, whose settings are new
+            folder.write_title(title)
+            folder.claim(to_yaml(compose(self.from_file, single_run_settings(overrides))))
+        remember_own(as_written(folder.read_config()))
+
     @contextlib.contextmanager
     def _signals(self) -> Iterator[None]:
         # submitit answers SIGUSR2, Slurm's notice of a time limit or preemption, by requeuing and exiting.
         requeue = signal.getsignal(signal.SIGUSR2)
         if callable(requeue):
             interrupts.listen(numbers=(signal.SIGINT, signal.SIGUSR2))
-        elif self.launcher_pid == os.getppid():
-            interrupts.listen()
+        if self.launcher_pid and self.launcher_pid != os.getpid():
             _stop_with(self.launcher_pid)
         try:
-            interrupts.check()
-            yield
+            with interrupts.allowed():
+                yield
         except interrupts.Interrupted as interruption:
             if callable(requeue) and interruption.args[0] == signal.SIGUSR2:
                 requeue(signal.SIGUSR2, None)  # now that the run is saved
             raise
 
 
+def tie_joblib_to_this_process() -> None:
+    """Its workers that have had no job yet would outlive a killed launcher by minutes."""
+    import joblib  # type: ignore[import-untyped]
+
+    backend = joblib.parallel.BACKENDS["loky"]
+    joblib.register_parallel_backend("loky", functools.partial(backend, initializer=_serve, initargs=(os.getpid(),)))
+
+
+def _serve(launcher_pid: int) -> None:
+    interrupts.listen()
+    survive_closed_output()
+    _stop_with(launcher_pid)
+
+
+@functools.cache
 def _stop_with(launcher_pid: int) -> None:
     """If the launcher is killed, save and exit instead of living on as an orphan."""
 
     def watch() -> None:
-        while os.getppid() == launcher_pid:
-            time.sleep(0.2)
-        os.kill(os.getpid(), signal.SIGTERM)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            launcher = psutil.Process(launcher_pid)
+            while launcher.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
+        os.kill(os.getpid(), signal.SIGINT)
         _in_a_job.acquire(timeout=SAVING_SECONDS)
         os._exit(1)
 
-    if not any(thread.name == "launcher watch" for thread in threading.enumerate()):
-        threading.Thread(target=watch, name="launcher watch", daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

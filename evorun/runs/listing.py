@@ -1,15 +1,12 @@
-"""Finding runs and summing each up, without loading checkpoints or importing what they name."""
+"""Finding runs and summing each up, without importing what they name."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evorun.config.migrations import migrated
 from evorun.runs.folder import RunFolder
-from evorun.runs.summary import read_summary
-from evorun.support.errors import UsageError
-from evorun.support.reading import read_yaml
+from evorun.support.errors import RunError, UsageError
 
 _NAMES = {"env": ("name", "id"), "strategy": ("name",), "policy": ("name",), "optimizer": ("name",)}
 _FROM_CONFIG = ("env", "method", "seed", "config")
@@ -35,13 +32,13 @@ def _natural_order(path: Path) -> list[str]:
 
 def describe_run(folder: RunFolder) -> dict[str, Any]:
     """Its summary and main settings. A run that says `running` with nobody writing it is `killed`."""
-    entry = {key: value for key, value in read_summary(folder.summary_file).items() if key not in _FROM_CONFIG}
+    entry = {key: value for key, value in folder.read_summary().items() if key not in _FROM_CONFIG}
     entry["path"] = folder.path
     if entry["status"] == "running" and not folder.is_being_written():
-        entry["status"] = read_summary(folder.summary_file)["status"].replace("running", "killed")
+        entry["status"] = folder.read_summary()["status"].replace("running", "killed")
     try:
-        config = migrated(read_yaml(folder.config_file))
-    except UsageError:
+        config = folder.read_config()
+    except (UsageError, RunError, OSError):
         config = {}
     if _is_sound(config):
         method = [config[group]["name"] for group in ("strategy", "optimizer") if config[group]]

@@ -1,24 +1,23 @@
 """The one training loop: step, validate, log, save."""
 
 import contextlib
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-import torch
-
 from evorun.config.schema import Config
 from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
-from evorun.runs.folder import MetricsLog, RunFolder
+from evorun.runs.evaluation import mean_and_stderr
+from evorun.runs.folder import RunFolder
+from evorun.runs.metrics import MetricsLog
 from evorun.runs.progress import Progress, Reporter
 from evorun.runs.tensorboard import TensorBoardLog
 from evorun.support import interrupts
-from evorun.support.errors import Diverged, RunError
-from evorun.support.nested import map_leaves
-from evorun.support.versions import installed_versions
+from evorun.support.errors import RunError
+from evorun.support.states import snapshot, storable
+from evorun.support.versions import version_record
 
 
 class Loop:
@@ -36,8 +35,8 @@ class Loop:
         self._progress, self._best = Progress(), None
         if saved:
             self._progress, self._best = Progress(**saved["progress"]), saved["best"]
-            learner.load_state_dict(_snapshot(saved["learner"]))
-        self._versions = installed_versions()
+            learner.load_state_dict(snapshot(saved["learner"]))
+        self._versions = version_record(folder.read_summary(), self._progress.generation)
 
     def run(self, reporter: Reporter, details: str) -> None:
         progress = self._progress
@@ -48,9 +47,7 @@ class Loop:
                 with contextlib.ExitStack() as open_logs:
                     self._logs = [open_logs.enter_context(contextlib.closing(log)) for log in self._open_logs()]
                     self._train(reporter)
-                with interrupts.allowed():
-                    score = self._learner.score(self._best["learner"]) if self._best else None
-                outcome = {"status": "finished", "score": score, "stopped_by": self._limit_reached()}
+                outcome = {"status": "finished", **self._score(), "stopped_by": self._limit_reached()}
                 self._folder.write_summary(self._summary(**outcome))
             except interrupts.Interrupted:
                 outcome = {"status": "interrupted"}
@@ -77,21 +74,29 @@ class Loop:
 
     def _train(self, reporter: Reporter) -> None:
         self._save()
-        with interrupts.allowed():
-            self._learner.start()
-        self._clock_zero = time.perf_counter() - self._progress.seconds
         try:
+            with interrupts.allowed():
+                self._learner.start()
+            self._clock_zero = time.perf_counter() - self._progress.seconds
+            if not self._progress.generation:
+                self._keep_if_best(self._learner.validate())
             while not self._limit_reached():
                 reporter.advanced(self._generation())
                 if time.perf_counter() - self._saved_at >= self._config.checkpoint.every_seconds:
                     self._save()
-        except Diverged:
-            raise
-        except (interrupts.Interrupted, RunError):  # after any other, the state may be half updated
-            self._save()
+            if not self._validation_is_due() and self._progress.last_return is None:
+                self._progress.last_return = self._learner.validate()
+        except BaseException as ending:
+            if not self._learner.half_updated:
+                with contextlib.suppress(*[Exception] * isinstance(ending, Exception)):  # the first error matters
+                    self._save()
             interrupts.check()  # a scheduler's signal may have reached a worker first
             raise
         self._save()
+
+    def _validation_is_due(self) -> bool:
+        """By the generation's number alone, so that where a run stops has no effect on later ones."""
+        return self._progress.generation == 1 or self._progress.generation % self._config.eval.every == 0
 
     def _generation(self) -> dict[str, Any]:
         progress = self._progress
@@ -99,10 +104,10 @@ class Loop:
             step = self._learner.step()
             progress.generation += 1
             progress.env_steps += step.env_steps
-            progress.open_row = step.metrics
-        # By the generation's number alone, so that where a run stops has no effect on `best`.
-        due = progress.generation == 1 or progress.generation % self._config.eval.every == 0
-        validated = {"eval_return": self._learner.validate()} if due else {}
+            progress.open_row, progress.last_return = step.metrics, None
+            if progress.generation == 1:  # what a strategy has only now begun to keep
+                storable(self._learner.state_dict())
+        validated = {"eval_return": self._learner.validate()} if self._validation_is_due() else {}
 
         progress.seconds = time.perf_counter() - self._clock_zero
         counters = {
@@ -120,10 +125,18 @@ class Loop:
 
     def _keep_if_best(self, result: float) -> None:
         progress = self._progress
-        # A tie goes to the later policy, which has trained for longer.
-        if math.isfinite(result) and (progress.best_return is None or result >= progress.best_return):
+        if progress.is_beaten_by(result):
+            state = snapshot(self._learner.state_dict())
             progress.best_return, progress.best_generation = result, progress.generation
-            self._best = {"progress": asdict(progress), "learner": _snapshot(self._learner.state_dict())}
+            self._best = {"progress": asdict(progress), "learner": state}
+
+    def _score(self) -> dict[str, float | None]:
+        if not (self._best or self._progress.last_is_best):
+            return {}
+        state = self._best["learner"] if self._best and not self._progress.last_is_best else self._learner.state_dict()
+        with interrupts.allowed():
+            mean, stderr = mean_and_stderr(self._learner.score(state))
+        return {"score": mean, "score_stderr": stderr}
 
     def _save(self) -> None:
         for log in self._logs:
@@ -140,7 +153,7 @@ class Loop:
         self._folder.write_summary(self._summary("running"))
         self._saved_at = time.perf_counter()
 
-    def _summary(self, status: str, score: float | None = None, **details: Any) -> dict[str, Any]:
+    def _summary(self, status: str, **details: Any) -> dict[str, Any]:
         progress = self._progress
         return {
             "status": status,
@@ -148,14 +161,10 @@ class Loop:
             "env_steps": progress.env_steps,
             "seconds": progress.seconds,
             "backend": self._learner.backend,
-            "score": score,
-            "best_eval_return": progress.best_return,
-            "best_generation": progress.best_generation,
+            "score": None,
+            "score_stderr": None,
+            "best_eval_return": progress.last_return if progress.last_is_best else progress.best_return,
+            "best_generation": progress.generation if progress.last_is_best else progress.best_generation,
             **details,
-            "versions": self._versions,
+            **self._versions,
         }
-
-
-def _snapshot(state: Any) -> Any:
-    """As `copy.deepcopy`, which on small tensors would take longer than a compiled generation."""
-    return map_leaves(state, torch.Tensor, torch.clone)

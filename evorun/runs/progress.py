@@ -1,5 +1,6 @@
 """How far a run has come, and who is told."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +17,17 @@ class Progress:
     best_generation: int | None = None
     # A generation that is trained but not logged: a run interrupted in validation finishes it first.
     open_row: dict[str, Any] | None = None
+    # The validation of the policy that the run has ended with. It is kept apart from the best, and forgotten if
+    # the run goes on, so that having stopped changes nothing.
+    last_return: float | None = None
+
+    @property
+    def last_is_best(self) -> bool:
+        return self.last_return is not None and self.is_beaten_by(self.last_return)
+
+    def is_beaten_by(self, result: float) -> bool:
+        """A tie goes to the later policy, which has trained for longer."""
+        return math.isfinite(result) and (self.best_return is None or result >= self.best_return)
 
     def _shares(self, stop: Stop) -> dict[str, float]:
         used = {"generations": self.generation, "steps": self.env_steps, "seconds": self.seconds}
@@ -26,7 +38,7 @@ class Progress:
         return max(self._shares(stop).values(), default=None)
 
     def limit_reached(self, stop: Stop) -> str | None:
-        if self.open_row:
+        if self.open_row or not self.generation:
             return None
         if stop.score is not None and self.best_return is not None and self.best_return >= stop.score:
             return "score"

@@ -17,12 +17,16 @@ from evorun.config.multirun import Multirun
 from evorun.config.overrides import Setting, expand_sweep, sample_search, single_run_settings
 from evorun.config.resuming import PLACEMENT
 from evorun.config.schema import Config
-from evorun.runs import training
-from evorun.runs.folder import SWEEP_FILE, is_sweep, job_folders, locked, new_folder, refuse_occupied
-from evorun.runs.jobs import SAVING_SECONDS, Jobs, MakeReporter
+from evorun.config.trust import Untrusted, remember_own
+from evorun.runs import checkpoints, training
+from evorun.runs.folder import SWEEP_FILE, RunFolder, is_sweep, job_folders, locked, new_folder, refuse_occupied
+from evorun.runs.jobs import SAVING_SECONDS, Jobs, MakeReporter, tie_joblib_to_this_process
 from evorun.support import interrupts
+from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
 from evorun.support.threads import usable_cores
+
+_WHERE = (*PLACEMENT, "import_from")  # a finished job need not run again for these
 
 
 def sweep(
@@ -31,26 +35,33 @@ def sweep(
     out: Path | None,
     make_reporter: MakeReporter,
     on_start: Callable[[Path], None],
+    trust: bool,
 ) -> None:
-    multirun = Multirun(texts)
+    multirun = Multirun(texts, from_file)
     checked = (sample_search if multirun.is_search else expand_sweep)(multirun.for_jobs)
     configs = [compose(from_file, single_run_settings(overrides)) for overrides in checked]
+    for config in configs:
+        remember_own(config)
     if out and training.was_requeued() and is_sweep(out):
-        resume_sweep(out, [], make_reporter, on_start)
+        resume_sweep(out, [], make_reporter, on_start, trust)
         return
     if out:
         refuse_occupied(out)
-        for folder in job_folders(out):
-            refuse_occupied(folder.path)
-    _refuse_if_none_can_start(list(map(_on_this_cpu, configs)) if multirun.runs_elsewhere else configs)
+    _refuse_if_none_can_start(list(map(_on_this_cpu, configs)) if multirun.runs_elsewhere else configs, trust)
 
     path = new_folder(out, f"sweep-{training.label(configs[0])}")
     swept = tuple(override.key_or_group for override in multirun.for_jobs if override.is_sweep_override())
     simultaneous = multirun.simultaneous_jobs(len(configs), usable_cores())
-    jobs = Jobs(path, make_reporter, from_file, swept, simultaneous, os.getpid())
+    launcher_pid = None if multirun.runs_elsewhere else os.getpid()
+    jobs = Jobs(path, make_reporter, trust, from_file, swept, simultaneous, launcher_pid, just_launched=True)
+    if multirun.launcher == "joblib":
+        tie_joblib_to_this_process()
     with locked(path):
         with interrupts.deferred():
             refuse_occupied(path)
+            for folder in job_folders(path):
+                folder.discard_if_never_begun()
+                refuse_occupied(folder.path)
             for number, config in enumerate([] if multirun.is_search else configs):
                 jobs.folder(number).write_title(jobs.title(checked[number]))
                 jobs.folder(number).claim(to_yaml(config))
@@ -62,26 +73,39 @@ def sweep(
 
 
 def resume_sweep(
-    path: Path, overrides: list[Setting], make_reporter: MakeReporter, on_start: Callable[[Path], None]
+    path: Path, overrides: list[Setting], make_reporter: MakeReporter, on_start: Callable[[Path], None], trust: bool
 ) -> None:
     """Finish the unfinished jobs, one after another."""
     folders = job_folders(path)
     with locked(path):
+        for folder in folders:
+            _require_trusted(folder, overrides, trust)
         # Saved for all jobs first, so that a refusal changes nothing and an interruption forgets nothing.
-        changed = {f: training.resumed_config(f, overrides) for f in folders if overrides and f.is_run()}
-        moved = [key.startswith(PLACEMENT) for key, _ in overrides]
-        if changed and any(moved):
+        changed = {f: training.resumed_config(f, overrides, trust) for f in folders if overrides and f.is_run()}
+        if changed and any(key.startswith(PLACEMENT) for key, _ in overrides):
             Compute(next(iter(changed.values())), workers=1).require_reachable()
         for folder, config in changed.items():
             with locked(folder.path):
                 summary = folder.read_summary()
-                is_new = to_yaml(config) != folder.config_file.read_text("utf-8")
-                if summary["status"] == "finished" and is_new and not all(moved):
+                is_new = config != training.resumed_config(
+                    folder, [s for s in overrides if s.key.startswith(_WHERE)], trust
+                )
+                if summary["status"] == "finished" and is_new:
                     folder.write_summary({**summary, "status": "interrupted", "score": None})  # until it is run again
                 folder.write_config(to_yaml(config))
         on_start(path)
         for folder in folders:
-            Jobs(path, make_reporter)(int(folder.path.name), [])
+            Jobs(path, make_reporter, trust)(int(folder.path.name), [])
+
+
+def _require_trusted(job: RunFolder, overrides: list[Setting], trust: bool) -> None:
+    """Before any job runs. Whatever else is wrong with one is that job's own failure."""
+    try:
+        training.resumed_config(job, overrides, trust, checkpoints.latest(job.checkpoints))
+    except Untrusted:
+        raise
+    except (UsageError, RunError):
+        pass
 
 
 def _on_this_cpu(config: Config) -> Config:
@@ -90,14 +114,16 @@ def _on_this_cpu(config: Config) -> Config:
     return config.model_copy(update={"device": "cpu", "cluster": local})
 
 
-def _refuse_if_none_can_start(configs: list[Config]) -> None:
+def _refuse_if_none_can_start(configs: list[Config], trust: bool) -> None:
     refusals = []
-    logging.disable(logging.INFO)  # each job gives its own notes
+    logging.disable(logging.WARNING)  # each job gives its own notes
     try:
         for config in configs:
             try:
-                training.fresh_learner(config, workers=1)[0].close()
+                training.fresh_learner(config, 1, trust)[0].close()
                 return
+            except Untrusted:
+                raise
             except Exception as refusal:
                 refusals.append(refusal)
     finally:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from evorun.config.build import build_learner
+from evorun.config.checks import check_config
 from evorun.config.files import to_yaml
 from evorun.config.overrides import Setting
-from evorun.config.resuming import refuse_changes, saved_config
+from evorun.config.resuming import as_written, refuse_changes, with_overrides
 from evorun.config.schema import LIMITS, Config
+from evorun.config.trust import remember_own, require_trusted
 from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
 from evorun.runs.evaluation import Trained, trained_opponent
@@ -18,6 +20,8 @@ from evorun.runs.folder import RunFolder, locked, new_folder, refuse_occupied
 from evorun.runs.loop import Loop
 from evorun.runs.progress import Progress, Reporter
 from evorun.support.errors import UsageError
+from evorun.support.imports import locate_modules
+from evorun.support.states import storable
 from evorun.support.threads import usable_cores
 
 _log = logging.getLogger(__name__)
@@ -32,24 +36,30 @@ def was_requeued() -> bool:
     return os.environ.get("SLURM_RESTART_COUNT", "0") != "0"
 
 
-def fresh_learner(config: Config, workers: int) -> tuple[Learner, dict[str, Any] | None]:
-    """With the opponent's saved policy, which checkpoints keep: the other run may change or move."""
-    opponent = trained_opponent(config.env)
-    initial = Trained(config.init_from).policy() if config.init_from else None
-    learner = build_learner(config, workers, initial, opponent)
-    checkpoints.require_loadable(learner.state_dict())
+def fresh_learner(config: Config, workers: int, trust: bool = False) -> tuple[Learner, dict[str, Any] | None]:
+    """With the opponent's saved policy, which checkpoints keep: the other run may change or move.
+
+    `trust` is for the runs that `init_from` and `env.opponent` name.
+    """
+    opponent = trained_opponent(config.env, trust)
+    initial = Trained(config.init_from, trust=trust).policy() if config.init_from else None
+    with contextlib.ExitStack() as on_refusal:
+        learner = on_refusal.enter_context(contextlib.closing(build_learner(config, workers, initial, opponent)))
+        storable(learner.state_dict())
+        on_refusal.pop_all()
     return learner, opponent
 
 
-def train(config: Config, out: Path | None, reporter: Reporter) -> None:
+def train(config: Config, out: Path | None, reporter: Reporter, trust: bool) -> None:
+    remember_own(config)
     if out and was_requeued() and RunFolder(out).is_run():
-        refuse_changes(saved_config(RunFolder(out).config_file, []).plain(), config)
-        resume(out, [], reporter)
+        refuse_changes(resumed_config(RunFolder(out), [], trust).plain(), config)
+        resume(out, [], reporter, trust)
         return
     if out:
         refuse_occupied(out)
     workers = config.workers or usable_cores()
-    learner, opponent = fresh_learner(config, workers)
+    learner, opponent = fresh_learner(config, workers, trust)
     with contextlib.closing(learner):
         folder = RunFolder(new_folder(out, label(config)))
         with locked(folder.path):
@@ -57,10 +67,21 @@ def train(config: Config, out: Path | None, reporter: Reporter) -> None:
             Loop(folder, config, learner, opponent, None).run(reporter, _details(config, learner, workers))
 
 
-def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
-    config = saved_config(folder.config_file, overrides)
+def resumed_config(
+    folder: RunFolder, overrides: list[Setting], trust: bool, saved: checkpoints.Checkpoint | None = None
+) -> Config:
+    """Refuses a stranger's code, in the configuration or in `saved`, before any is imported."""
+    before, given = as_written(folder.read_config()), dict(overrides)
+    import_from = given.get("import_from", before.import_from)
+    networks = checkpoints.networks_in(saved) if saved else []
+    names = [*networks, *(check_config(saved["config"]).named_code() if saved else ())]
+    keeps_cluster = "cluster.address" not in given and given.get("cluster", "ray") == "ray"
+    require_trusted(folder.path, before.model_copy(update={"import_from": import_from}), trust, names, keeps_cluster)
+
+    config = with_overrides(before, overrides)
+    remember_own(config)
+    locate_modules(networks, config.import_from)
     if overrides:
-        before = saved_config(folder.config_file, [])
         refuse_changes(before.plain(), config)
         summary = folder.read_summary()
         for limit, counter in zip(LIMITS, ("generations", "env_steps", "seconds"), strict=True):
@@ -72,23 +93,24 @@ def resumed_config(folder: RunFolder, overrides: list[Setting]) -> Config:
     return config
 
 
-def resume(path: Path, overrides: list[Setting], reporter: Reporter, cores: int | None = None) -> None:
+def resume(path: Path, overrides: list[Setting], reporter: Reporter, trust: bool, cores: int | None = None) -> None:
     """Go on from the last checkpoint, or from the start if there is none yet."""
     folder = RunFolder.existing(path)
-    config = resumed_config(folder, overrides)
-    workers = config.workers or cores or usable_cores()
     with locked(path):
         saved = checkpoints.latest(folder.checkpoints)
+        config = resumed_config(folder, overrides, trust, saved)
+        workers = config.workers or cores or usable_cores()
         if saved:
             refuse_changes(saved["config"], config)  # config.yaml may have been edited
             if _is_complete(folder, config, saved, overrides):
                 return
             opponent, backend = saved["opponent"], config.backend if config.env.is_game else saved["backend"]
-            learner = build_learner(config.model_copy(update={"backend": backend}), workers, None, opponent)
+            as_before = config.model_copy(update={"backend": backend})
+            learner = build_learner(as_before, workers, None, opponent, resumed=True)
         elif folder.read_summary().get("generations"):
             raise UsageError(f"The checkpoints of {path} are gone. Its config.yaml can repeat the run.")
         else:
-            learner, opponent = fresh_learner(config, workers)
+            learner, opponent = fresh_learner(config, workers, trust)
         with contextlib.closing(learner):
             loop = Loop(folder, config, learner, opponent, saved)
             folder.checkpoints.mkdir(exist_ok=True)

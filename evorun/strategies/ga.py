@@ -1,6 +1,6 @@
 """A genetic algorithm: elites, tournaments, MLP crossover and Gaussian mutation."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from evorun.strategies.crossover import mlp_crossover
 from evorun.strategies.shaping import best_first
 from evorun.support.arrays import placed
 from evorun.support.keys import derive_key
-from evorun.support.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked
+from evorun.support.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked, sized
 
 
 class GA(Strategy):
@@ -21,6 +21,7 @@ class GA(Strategy):
     """
 
     supports_gpu = True
+    keeps_members = True
 
     @checked
     def __init__(
@@ -30,7 +31,7 @@ class GA(Strategy):
         sigma: Positive = 0.1,
         initial_sigma: NonNegative = 0.5,
         elite_fraction: Fraction = 0.1,
-        tournament_size: Count = 3,
+        tournament_size: Annotated[Count, sized(10_000)] = 3,
         crossover_fraction: Fraction = 0.1,
         mutation_fraction: Fraction = 0.2,
         seed: Whole = 0,

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+PARTIAL_FILES = ".*.[0-9]*.partial"  # which only a kill leaves behind
+
 
 def write_atomically(path: Path, content: bytes | memoryview) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")

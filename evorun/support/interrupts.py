@@ -1,6 +1,8 @@
-"""Ctrl-C and SIGTERM as an exception, held back while state is half updated."""
+"""Ctrl-C and other signals as an exception, held back while state is half updated."""
 
+import os
 import signal
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
@@ -14,26 +16,39 @@ class Interrupted(BaseException):
         return 128 + int(self.args[0])
 
 
+# Those that end a process unless it objects. One that it was told to ignore, as by `nohup`, stays ignored.
+_OTHER_ENDINGS = (signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGXCPU)
 _received: int | None = None
-_deferring = False
+_deferring = True  # outside any block, as while a process exits
+_has_state = False  # whether any block further out defers signals
+_before_raising: Callable[[int], None] | None = None
 
 
 def listen(
     before_raising: Callable[[int], None] | None = None, numbers: tuple[int, ...] = (signal.SIGINT, signal.SIGTERM)
 ) -> None:
-    """From now on, turn these signals into `Interrupted`."""
+    """From now on, `allowed` blocks turn these signals into `Interrupted`, and all others that would end us."""
+    global _before_raising
+    _before_raising = before_raising
+    for number in (*numbers, *(other for other in _OTHER_ENDINGS if signal.getsignal(other) == signal.SIG_DFL)):
+        signal.signal(number, _handle)
 
-    def handle(number: int, _frame: FrameType | None) -> None:
-        global _received
-        if _received is None:  # a repeated signal must not cut the final save short
-            _received = number
-            if before_raising:
-                before_raising(number)
-            if not _deferring:
-                check()
 
-    for number in numbers:
-        signal.signal(number, handle)
+def _handle(number: int, frame: FrameType | None) -> None:
+    global _received
+    if _received is not None:  # a repeated signal must not cut the final save short
+        return
+    _received = number
+    if _before_raising:
+        _before_raising(number)
+    if (
+        not _deferring
+        and not _has_state
+        and any("importlib._bootstrap" in f.f_code.co_filename for f, _ in traceback.walk_stack(frame))
+    ):
+        os._exit(128 + number)  # a library in C++ aborts when an exception crosses its import
+    if not _deferring:
+        check()
 
 
 def check() -> None:
@@ -44,8 +59,8 @@ def check() -> None:
 
 @contextmanager
 def _mode(deferring: bool) -> Iterator[None]:
-    global _deferring
-    before, _deferring = _deferring, deferring
+    global _deferring, _has_state
+    before, _deferring, _has_state = (_deferring, _has_state), deferring, _has_state or deferring
     try:
         if not deferring:
             check()
@@ -55,7 +70,7 @@ def _mode(deferring: bool) -> Iterator[None]:
             check()  # some libraries, such as ctypes, turn `Interrupted` into an error of their own
         raise
     finally:
-        _deferring = before
+        _deferring, _has_state = before
 
 
 def deferred() -> AbstractContextManager[None]:

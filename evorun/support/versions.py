@@ -1,10 +1,13 @@
 """The versions that results depend on."""
 
 import contextlib
+import logging
 import platform
 from importlib.metadata import version
+from typing import Any
 
-_PLAY_EPISODES = ("evorun", "torch", "numpy", "numba", "gymnasium", "mujoco", "open-spiel")
+_PLAY_EPISODES = ("evorun", "torch", "numpy", "numba", "gymnasium", "mujoco", "open-spiel", "ale-py", "box2d")
+_log = logging.getLogger(__name__)
 
 
 def installed_versions() -> dict[str, str]:
@@ -13,6 +16,18 @@ def installed_versions() -> dict[str, str]:
         with contextlib.suppress(ModuleNotFoundError):
             versions[library] = version(library)
     return versions
+
+
+def version_record(summary: dict[str, Any], generation: int) -> dict[str, Any]:
+    """The entries of a summary that say which versions trained a run, which now goes on from that generation."""
+    now, then, earlier = installed_versions(), summary.get("versions"), summary.get("earlier_versions")
+    earlier = earlier if isinstance(earlier, list) else []
+    if generation and isinstance(then, dict):
+        changes = [f"{name} {then[name]} → {now[name]}" for name in now if then.get(name, now[name]) != now[name]]
+        if changes:
+            _log.warning("Versions have changed, so results may differ from an unbroken run's: %s.", ", ".join(changes))
+            earlier = [*earlier, {"until_generation": generation, "versions": then}]
+    return {"versions": now, **({"earlier_versions": earlier} if earlier else {})}
 
 
 def difference_from(wanted: dict[str, str]) -> str | None:

@@ -12,12 +12,13 @@ import traceback
 from typing import Any, BinaryIO
 
 from evorun.support.processes import collect_garbage_rarely
+from evorun.support.streams import survive_closed_output
 
 _GRACE_SECONDS = 0.5
 
 
 def _read_requests(pipe: BinaryIO, requests: queue.SimpleQueue[Any]) -> None:
-    """On a thread of its own, to notice in mid-episode that the parent has gone."""
+    """On a thread of its own, to notice in mid-episode that it is dismissed."""
     try:
         while True:
             requests.put(pickle.load(pipe))
@@ -34,6 +35,9 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    survive_closed_output()
+    # A child that an environment forks must not hold the pipe open, and so hide this process's death.
+    os.register_at_fork(after_in_child=lambda: os.dup2(2, replies.fileno()))
     collect_garbage_rarely()
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_read_requests, args=(os.fdopen(os.dup(0), "rb"), requests), daemon=True).start()

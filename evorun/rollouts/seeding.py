@@ -1,0 +1,52 @@
+"""Which seeds episodes get, and making an environment's randomness follow from its seed."""
+
+import random
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from evorun.support.keys import derive_key
+
+# Each purpose has the seeds from its number to twice that, and starts within the first half of them. All are
+# below 2³¹, which many simulators need, and the lowest are left to `evorun eval`.
+_LOWEST_SEED = {"validation": 2**28, "score": 2**29, "training": 2**30}
+
+
+def first_seed(backend: str, seed: int, purpose: str, *indices: int) -> int:
+    """Of consecutive episodes. evorun's own simulators take the whole key."""
+    key, lowest = derive_key(seed, purpose, *indices), _LOWEST_SEED[purpose]
+    return lowest + key % (lowest // 2) if backend == "gymnasium" else key
+
+
+def seed_global_generators(seed: int) -> None:
+    """Many environments draw from these instead of their own."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed % 2**64)
+
+
+def seed_own_generators(env: gym.Env[Any, Any], seed: int) -> None:
+    """Those that `reset` leaves alone: every space's, and `np_random` if `super().reset` is forgotten."""
+    gym.Env.reset(env.unwrapped, seed=seed)
+    held = (value for layer in layers(env) for value in (*attributes(layer).values(), *_spaces(layer)))
+    for number, space in enumerate({id(value): value for value in held if isinstance(value, gym.Space)}.values()):
+        space.seed(derive_key(seed, "space", number) % 2**31)  # with the same seed, all would draw the same numbers
+
+
+def layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
+    """The wrappers from the outermost in, and then the environment itself."""
+    yield env
+    if isinstance(env, gym.Wrapper):
+        yield from layers(env.env)
+
+
+def attributes(layer: gym.Env[Any, Any]) -> dict[str, Any]:
+    return {**vars(type(layer)), **vars(layer)}
+
+
+def _spaces(layer: gym.Env[Any, Any]) -> tuple[Any, Any]:
+    return getattr(layer, "observation_space", None), getattr(layer, "action_space", None)
