@@ -22,6 +22,7 @@ NAMES = (
     "cma_es",
     "compare_speed",
     "cluster_speed",
+    "soak",
 )
 ON_REQUEST = ("gpu_speed",)
 

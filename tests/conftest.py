@@ -14,13 +14,15 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
+def in_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     """Also gives pytest its signal handlers back after a command that ran in this process."""
     monkeypatch.chdir(tmp_path)
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))  # where trust is recorded
+    handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
     yield
     for number, handler in handlers.items():
-        signal.signal(number, handler)
+        if handler != signal.getsignal(number):
+            signal.signal(number, handler)
 
 
 @pytest.fixture(autouse=True)

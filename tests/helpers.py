@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import torch
 from typer.testing import CliRunner
@@ -117,7 +118,8 @@ def bits(value):
         return {key: bits(item) for key, item in value.items() if key != "seconds"}
     if isinstance(value, list | tuple):
         return [bits(item) for item in value]
-    return (value.dtype, value.shape, value.numpy().tobytes()) if isinstance(value, torch.Tensor) else value
+    value = value.numpy() if isinstance(value, torch.Tensor) else value
+    return (value.dtype, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
 
 
 def outcome(run):

@@ -318,3 +318,9 @@ def test_a_saved_config_repeats_its_run(strategy):
     evorun(f"train {SMALL} strategy={strategy} seed=3 stop.generations=4 --out first")
     evorun("train --config first/config.yaml --out second")
     assert outcome("first") == outcome("second")
+
+
+def test_config_files_layer_in_order():
+    Path("a.yaml").write_text("env: pendulum\nseed: 1\nstrategy: {noise: table}")
+    Path("b.yaml").write_text("seed: 2\nstrategy: ga")
+    assert resolved("--config a.yaml --config b.yaml") == resolved("env=pendulum seed=2 strategy=ga")
