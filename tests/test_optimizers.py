@@ -112,6 +112,57 @@ def test_sparse_gradients_are_refused(make):
         make([parameter]).step()
 
 
+HALVES = pytest.mark.parametrize("half", [torch.bfloat16, torch.float16], ids=str)
+
+
+@HALVES
+@pytest.mark.parametrize("make", MAKERS)
+def test_half_precision_weights_are_float32s_rounded_also_after_loading(make, half):
+    generator = torch.Generator().manual_seed(0)
+    narrow = torch.randn(4, 5, generator=generator).to(half)
+    wide = narrow.float()
+    ours, reference = make([narrow]), make([wide])
+    for step in range(60):
+        narrow.grad = (1e-3 * torch.randn(4, 5, generator=generator)).to(half)
+        wide.grad = narrow.grad.float()
+        ours.step(), reference.step()
+        assert torch.equal(narrow, wide.to(half))
+        if step % 7 == 0:
+            saved, ours = ours.state_dict(), make([narrow])
+            ours.load_state_dict(saved)
+
+
+@HALVES
+def test_the_mean_of_half_precision_weights_does_not_stall(half):
+    weight, path = torch.zeros(1, dtype=half), [0.0] * 300 + [2.0] * 2700
+    weight.grad = torch.zeros_like(weight)
+    optimizer = Ranger([weight], lr=0, lookahead=False, swa=True)
+    for step, value in enumerate(path):
+        weight.fill_(value)
+        optimizer.step()
+        if step % 100 == 0:
+            optimizer.load_state_dict(optimizer.state_dict())
+    with optimizer.averaged_parameters():
+        assert weight == torch.tensor(path).mean().to(half)
+    assert weight == 2
+
+
+def test_adam_delta_takes_a_half_precision_gradient_with_float32_moments():
+    grad = torch.tensor([0.0, 1e-4, -3.0], dtype=torch.float16)
+    narrow, wide = (adam_delta(given, *torch.zeros(2, 3), 1) for given in (grad, grad.float()))
+    assert torch.equal(narrow, wide)
+
+
+@pytest.mark.parametrize(
+    ("shape", "moves"), [((3, 1), True), ((3, 1, 1, 1), True), ((1, 3), False), ((3, 1, 2), False)]
+)
+def test_centralisation_removes_a_shared_gradient_but_from_rows_of_one(shape, moves):
+    weight = torch.zeros(shape)
+    weight.grad = torch.ones(shape)
+    Ranger([weight], gradient_centralization=True).step()
+    assert torch.equal(weight != 0, torch.full(shape, moves))
+
+
 def test_no_step_while_the_average_is_swapped_in():
     params = start()
     optimizer = Ranger(params, swa=True)

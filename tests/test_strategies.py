@@ -73,6 +73,24 @@ class TestContract:
         with pytest.raises(ValueError, match=word):
             make(network(), population=8).tell(fitness)
 
+    @pytest.mark.parametrize("form", [lambda scores: scores, list], ids=["tensor", "list"])
+    def test_bfloat16_scores_count_as_their_values(self, make, form):
+        scores = torch.linspace(-3, 5, 8).bfloat16().requires_grad_()
+        ours, reference = make(network(), population=8), make(network(), population=8)
+        ours.tell(form(scores))
+        reference.tell(scores.tolist())
+        assert bits(ours.state_dict()) == bits(reference.state_dict())
+
+    def test_a_bfloat16_model_climbs_on_its_own_scores(self, make):
+        def score(model):
+            return -(nn.utils.parameters_to_vector(model.parameters()) - 0.5).square().sum()
+
+        model = network().bfloat16()
+        before, strategy = score(model), make(model, population=8)
+        for _ in range(25):
+            strategy.tell(torch.stack([score(candidate) for candidate in strategy.candidates(strategy.ask())]))
+        assert score(model) > 0.6 * before
+
     def test_candidates_hold_the_members_and_spare_the_model(self, make):
         strategy = make(network(), population=6)
         population, before = strategy.ask(), strategy.layout.read()

@@ -22,14 +22,14 @@ class ClipUp(TensorwiseOptimizer):
     def _update_group(self, work: Work, group: dict[str, Any]) -> None:
         if not work:
             return
-        steepness = _length(grad for _, grad in work)
+        steepness = _length(grad for _, grad, _ in work)
         push = torch.where(steepness > 0, group["lr"] / steepness, 0.0)
-        velocities = [self.state[p].setdefault("velocity", torch.zeros_like(p)) for p, _ in work]
-        for velocity, (_, grad) in zip(velocities, work, strict=True):
+        velocities = [state.setdefault("velocity", torch.zeros_like(p)) for p, _, state in work]
+        for velocity, (_, grad, _) in zip(velocities, work, strict=True):
             velocity.mul_(group["momentum"]).add_(grad.double() * push)
         speed, limit = _length(velocities), group["max_speed"] or 2 * group["lr"]
         brake = torch.where(speed > limit, limit / speed, 1.0)
-        for velocity, (parameter, _) in zip(velocities, work, strict=True):
+        for velocity, (parameter, _, _) in zip(velocities, work, strict=True):
             parameter.sub_(velocity.mul_(brake))
 
 

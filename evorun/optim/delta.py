@@ -30,6 +30,7 @@ def adam_delta(
     if not grad.shape == m.shape == v.shape:
         raise ValueError(f"grad, m and v must have one shape, not {grad.shape}, {m.shape} and {v.shape}")
     with torch.no_grad():
+        grad = grad.to(m.dtype)  # a gradient of half precision needs float32 moments, which do not stall
         increment = torch.zeros_like(grad)
         _add_increment(increment, grad, m, v, step, {"lr": lr, "betas": betas, "eps": eps, "nesterov": nesterov})
     return increment
@@ -50,7 +51,7 @@ class AdamDelta(TensorwiseOptimizer):
         super().__init__(params, {"lr": lr, "betas": betas, "eps": eps, "nesterov": nesterov})
 
     def _update(self, parameter: Tensor, grad: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
-        if not state:
+        if "step" not in state:
             state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
         state["step"] += 1
         _add_increment(parameter, grad, state["exp_avg"], state["exp_avg_sq"], state["step"], group)

@@ -5,7 +5,7 @@ weight decay (Loshchilov and Hutter 2019) and weight averaging (Izmailov et al. 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -74,9 +74,12 @@ class Ranger(TensorwiseOptimizer):
         if self._average_is_in:
             raise RuntimeError("the average is swapped in: leave averaged_parameters() first")
 
-    def _update(self, parameter: Tensor, grad: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+    def step(self, closure: Callable[[], float] | None = None) -> float | None:  # type: ignore[override]
         self._refuse_while_averaged()
-        if not state:
+        return super().step(closure)
+
+    def _update(self, parameter: Tensor, grad: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+        if "step" not in state:
             state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
         if group["lookahead"] and "slow" not in state:
             state["slow"] = parameter.detach().clone()
@@ -86,7 +89,7 @@ class Ranger(TensorwiseOptimizer):
             parameter.mul_(1 - group["lr"] * group["weight_decay"])
         elif group["weight_decay"]:
             grad = grad.add(parameter, alpha=group["weight_decay"])
-        if group["gradient_centralization"] and grad.ndim >= 2:
+        if group["gradient_centralization"] and math.prod(grad.shape[1:]) > 1:  # a row of one would become zero
             grad = grad - grad.mean(dim=tuple(range(1, grad.ndim)), keepdim=True)
 
         _update_moments(grad, state, group)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from evorun.policies.layout import Layout
 from evorun.populations import Population
-from evorun.support.arrays import Array, cast, library_of, placed
+from evorun.support.arrays import Array, library_of, placed
 
 Fitness: TypeAlias = Array  # of float64, on the strategy's device
 
@@ -26,6 +26,7 @@ class Strategy(ABC):
 
     threads = 1  # that `tell` may use; their number changes no result
     supports_gpu = False  # a run keeps the model on the host unless the class itself, not a base, sets this
+    keeps_members = False  # whether members outlive a generation: a run then holds the normalizer still under them
 
     def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
         self.model, self.population, self.sigma, self.seed = model, population, sigma, seed
@@ -45,8 +46,9 @@ class Strategy(ABC):
         """Learn from one score for each member of `ask()`, in order. Non-finite scores rank last."""
         if isinstance(fitness, list | tuple):
             fitness = [score.item() if isinstance(score, Tensor) else score for score in fitness]
-        scores = placed(fitness.detach() if isinstance(fitness, Tensor) else np.asarray(fitness), self.device)
-        scores = cast(scores, "float64")
+        # Widened first, since NumPy has no bfloat16.
+        wide = fitness.detach().to(self.device).double() if isinstance(fitness, Tensor) else np.asarray(fitness, float)
+        scores = placed(wide, self.device)
         if scores.shape != (self.population,):
             raise ValueError(f"expected {self.population} scores, one a member, but got shape {tuple(scores.shape)}")
         if not library_of(scores).isfinite(scores).any():
