@@ -19,6 +19,8 @@ from evorun.cluster.serving import Server, Shared
 from evorun.support.processes import ONE_THREAD
 
 _REPORT_SECONDS = 1.0
+# Either can add folders and variables to what Ray sends to the nodes.
+_ADDING_TO_UPLOADS = ("RAY_RUNTIME_ENV_HOOK", "RAY_JOB_CONFIG_JSON_ENV_VAR")
 
 
 class _Failure(Exception):
@@ -44,6 +46,8 @@ class Driver:
     def join(self, address: str, folder: str | None) -> str | None:
         """Workers start in a copy of `folder`. Returns what went wrong, if anything did."""
         runtime_env = {"env_vars": ONE_THREAD, **({"working_dir": folder} if folder else {})}
+        for name in _ADDING_TO_UPLOADS:
+            os.environ.pop(name, None)
         try:
             ray.init(address, log_to_driver=False, runtime_env=runtime_env)
         except Exception as error:

@@ -21,6 +21,8 @@ from evorun.support.workers import WorkerDied, WorkerPool
 RETRIES = 4  # not without end: an environment that crashes its process would do so everywhere
 # Else a driver connects to a public address to learn its own, which it has from its node anyway.
 OFFLINE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+# Under uv run, Ray would else upload the whole current folder, and make its own venv on each node.
+_VARIABLES = {**OFFLINE, "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _PATIENCE_SECONDS = 5
 _log = logging.getLogger(__name__)
 
@@ -45,7 +47,7 @@ class RayPool:
         require_extra("ray", "ray")
         self._address = resolved(destination.address)
         recipe = pickle.dumps((installed_versions(), pickle.dumps((make, arguments))))
-        self._helper = WorkerPool(1, _driver, recipe, destination.most_workers, RETRIES, variables=OFFLINE)
+        self._helper = WorkerPool(1, _driver, recipe, destination.most_workers, RETRIES, variables=_VARIABLES)
         with tempfile.TemporaryDirectory() as folder:
             stage(destination.files, Path(folder))
             try:

@@ -1,9 +1,12 @@
 import contextlib
+import json
 import os
 import re
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -138,6 +141,32 @@ def test_own_code_and_nothing_else_reaches_workers_and_a_dead_one_changes_no_bit
     workers[0].kill()
     far.go_on_for_a_while(process)
     far.assert_resumes_as_if_undisturbed("cluster=local")
+
+
+@pytest.mark.parametrize(
+    ("parent", "variables"),
+    [
+        ("uv", {}),
+        ("sh", {"RAY_RUNTIME_ENV_HOOK": "hooks.upload_all"}),
+        ("sh", {"RAY_JOB_CONFIG_JSON_ENV_VAR": json.dumps({"runtime_env": {"working_dir": "."}})}),
+    ],
+    ids=["uv run", "hook", "job"],
+)
+def test_rays_own_ways_to_upload_the_folder_are_off(cluster, parent, variables):
+    Path(".env").write_text("KEY=1")
+    Path("hooks.py").write_text("def upload_all(runtime_env): return {**runtime_env, 'working_dir': '.'}")
+    Path("ask.py").write_text(f"""
+import os, functools
+from evorun.cluster.pool import Destination, RayPool
+workers = RayPool(Destination({cluster.address!r}, 30, dict(), 1), functools.partial, os.listdir)
+print(workers.map("__call__", [()])[0])
+workers.close()
+""")
+    Path("run").write_text(f"{sys.executable} ask.py; exit")
+    # Ray knows uv by the command line of a parent process, so a shell of that name stands for it.
+    seen = subprocess.check_output([parent, "run"], executable="sh", env={**os.environ, **variables}, timeout=60)
+    assert b"ray_bootstrap_config.yaml" in seen  # the worker is still in its node's own folder
+    assert b".env" not in seen
 
 
 def test_a_dead_node_changes_no_bit(far, cluster):
