@@ -1,5 +1,6 @@
 """Loading an OpenSpiel game, and its states as the network sees them."""
 
+import copyreg
 import math
 import random
 import threading
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from evorun.games.own import blaming_game, is_in_python, registered_name
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.imports import require_extra
 
@@ -16,22 +18,45 @@ State: TypeAlias = Any
 
 
 def load_game(name: str, parameters: dict[str, Any]) -> Game:
-    """Refuses a game that search and self-play would get wrong, by the property that it lacks."""
+    """`name` is GAME, or MODULE:GAME for one written in Python, and may end in (PARAMETER=VALUE,…)."""
     require_extra("games", "open_spiel")
+    with blaming_game(name):
+        game = _made(name, parameters)
+        _require_trainable(game, name)
+        if is_in_python(game):
+            _try_out(game)
+    return game
+
+
+def _made(name: str, parameters: dict[str, Any]) -> Game:
     import pyspiel
 
+    head, bracket, inside = name.partition("(")  # a colon after the bracket belongs to a parameter
+    module, _, short_name = head.rpartition(":")
+    if module:
+        short_name = registered_name(module, short_name)
     kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
-    short_name = name.partition("(")[0]
     if short_name not in kinds:
-        raise UsageError(f"OpenSpiel has no game {short_name}. {suggestion(short_name, kinds)}")
+        own = f"{module} must register it with pyspiel.register_game." if module else "For your own, write MODULE:NAME."
+        raise UsageError(f"OpenSpiel has no game {short_name}. {suggestion(short_name, kinds)} {own}")
     for key in parameters.keys() - (known := kinds[short_name].parameter_specification).keys():
         raise UsageError(f"{short_name} has no parameter env.kwargs.{key}. {suggestion(key, known) if known else ''}")
-    try:
-        game = pyspiel.load_game(
-            pyspiel.game_parameters_to_string({**pyspiel.game_parameters_from_string(name), **parameters})
-        )
-    except (pyspiel.SpielError, TypeError) as error:
-        raise UsageError(f"Cannot load {name}: {str(error).splitlines()[0]}") from error
+    given = pyspiel.game_parameters_from_string(short_name + bracket + inside)
+    game = pyspiel.load_game(pyspiel.game_parameters_to_string({**given, **parameters}))
+    if is_in_python(game):
+        # OpenSpiel's own pickle neither imports the module that registers the game, nor calls its __init__.
+        game._evorun_recipe = name, parameters
+        copyreg.pickle(type(game), _reduced)
+    return game
+
+
+def _reduced(game: Game) -> Any:
+    return (_made, game._evorun_recipe) if hasattr(game, "_evorun_recipe") else game.__reduce_ex__(2)
+
+
+def _require_trainable(game: Game, name: str) -> None:
+    """Refuses a game that search and self-play would get wrong, by the property that it lacks."""
+    import pyspiel
 
     kind, types = game.get_type(), pyspiel.GameType
     properties = {
@@ -44,7 +69,22 @@ def load_game(name: str, parameters: dict[str, Any]) -> Game:
     }
     if lacking := [wanted for wanted, present in properties.items() if not present]:
         raise UsageError(f"{name} cannot be trained: it lacks {' and '.join(lacking)}.")
-    return game
+
+
+def _try_out(game: Game) -> None:
+    """One random game, so that a mistake in the rules is found before training."""
+    state, encoder, generator = game.new_initial_state(), Encoder(game), random.Random(0)
+    for _ in range(limit := max(2 * game.max_game_length(), 1000)):
+        resolve_chance(state, generator)
+        if state.is_terminal():
+            state.player_return(0)
+            return
+        position = encoder.position(state)
+        encoder.inputs([position])
+        if not position.actions or not all(0 <= action < game.num_distinct_actions() for action in position.actions):
+            raise ValueError(f"num_distinct_actions is {game.num_distinct_actions()}, but {position.actions} are legal")
+        state = state.child(generator.choice(position.actions))
+    raise ValueError(f"a game went on for {limit} moves, though max_game_length is {game.max_game_length()}")
 
 
 def has_chance(game: Game) -> bool:
@@ -83,7 +123,7 @@ class Encoder:
             observer = self._of_thread.observer = make_observation(self._game)
         player = state.current_player()
         observer.set_from(state, player)
-        return Position(observer.tensor.tobytes(), tuple(state.legal_actions()), player)
+        return Position(np.asarray(observer.tensor, np.float32).tobytes(), tuple(state.legal_actions()), player)
 
     def inputs(self, positions: list[Position], rows: int | None = None) -> NDArray[np.float32]:
         """One row a position, padded with zeros to `rows`."""
