@@ -10,13 +10,20 @@ PEER_LIST := benchmarks/peers/requirements.txt
 
 setup: .venv/.installed
 
+# Without extras, which are most of the time and the size.
+.venv/.core: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" -e .
+	touch $@
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet "$(TORCH)" -e ".[dev,$(EXTRAS)]"
-	touch $@
+	touch $@ .venv/.core
 
-run: setup
-	$(BIN)/evorun train $(ARGS)
+run: .venv/.core
+	@$(BIN)/evorun train $(ARGS) || { code=$$?; [ $$code != 2 -o -e .venv/.installed ] || \
+	echo "No extra is installed yet. make setup adds them all, and $(BIN)/pip install adds one." >&2; exit $$code; }
 
 test: setup
 	$(BIN)/pytest -n auto $(ARGS)
@@ -36,7 +43,7 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-smoke: setup
+smoke: .venv/.core
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
 	$(BIN)/evorun train stop.generations=10 --out "$$folder/run" && \
 	$(BIN)/evorun resume "$$folder/run" stop.generations=30 && \

@@ -5,10 +5,16 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
 from helpers import ROOT, evorun, example, finish, launch, summary
+from packaging.requirements import Requirement
+
+from evorun.config.devices import usable_device
+from evorun.support.errors import UsageError
 
 
 def test_help_and_list_load_no_heavy_library():
@@ -33,6 +39,57 @@ def test_the_wheel_is_whole_and_trains_in_any_folder():
             assert Path(packaged, file.relative_to(f"source/{source}")).exists(), file
     finish(launch("train --out run", env={**os.environ, "PYTHONPATH": str(Path("site").absolute())}))
     assert summary("run")["score"] == 500
+
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = {name: list(map(Requirement, lines)) for name, lines in PROJECT["optional-dependencies"].items()}
+
+
+def made(*arguments):
+    """The commands that make would run in a fresh clone."""
+    for name in ("Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, ".")
+    return subprocess.check_output(["make", "--dry-run", *arguments], text=True, env={"PATH": os.environ["PATH"]})
+
+
+def test_make_run_installs_no_extra_and_make_test_all_that_have_wheels():
+    assert re.findall(r"pip install .* -e (.*)", made("run")) == ["."]
+    extras = re.search(r'-e "\.\[(.*)\]"', made("test"))[1].split(",")
+    assert set(extras) == EXTRAS.keys() - {"cuda12", "cuda13"}
+    (box2d,) = EXTRAS["box2d"]
+    platforms = [("linux", "x86_64"), ("darwin", "arm64"), ("linux", "aarch64")]
+    wanted = [box2d.marker.evaluate({"sys_platform": system, "platform_machine": cpu}) for system, cpu in platforms]
+    assert wanted == [True, True, False]
+
+
+def test_a_refused_make_run_says_how_to_add_extras():
+    made("run")
+    Path(".venv/bin").mkdir(parents=True)
+    Path(".venv/bin/evorun").symlink_to(Path(sys.executable).with_name("evorun"))
+    Path(".venv/.core").touch()
+    result = subprocess.run(["make", "run", "ARGS=--wrong"], capture_output=True, text=True)
+    assert (result.returncode, "make setup" in result.stderr) == (2, True)
+
+
+def test_the_workflow_can_pin_every_requirement_to_its_lower_bound():
+    pins = dict(line.split("==") for line in subprocess.check_output([ROOT / ".ci/lowest"], text=True).split())
+    extras = [requirement for name, requirements in EXTRAS.items() if name != "dev" for requirement in requirements]
+    for requirement in [*map(Requirement, PROJECT["dependencies"]), *extras]:
+        if requirement.name != "cuda-toolkit":  # torch pins it
+            assert pins[requirement.name] in requirement.specifier
+
+
+@pytest.mark.parametrize(
+    ("cuda", "extra", "wanted"),
+    [("12.8", "cuda12", "numba-cuda[cu12]"), ("13.0", "cuda13", "numba-cuda[cu13]"), (None, "cuda", "numba-cuda<")],
+)
+def test_the_hint_names_the_extra_for_torchs_cuda(monkeypatch, cuda, extra, wanted):
+    monkeypatch.setattr("torch.version.cuda", cuda)
+    monkeypatch.setattr("torch.backends.cuda.is_built", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setitem(sys.modules, "numba_cuda", None)
+    with pytest.raises(UsageError, match=re.escape(f'{extra} extra: pip install "{wanted}')):
+        usable_device("cuda")
 
 
 def test_the_sine_example_fits_its_curve():

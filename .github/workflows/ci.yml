@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
 jobs:
   check:
     runs-on: ubuntu-latest
@@ -20,16 +23,31 @@ jobs:
           - {python: "3.13", torch: torch==2.13.0}
     env:
       TORCH: ${{ matrix.torch }}
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
           cache: pip
+      - run: make smoke  # first, while no extra is installed
       - run: make lint
-      - run: make smoke
       - run: make test
       - run: make test-gpu-simulated
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0  # for a network namespace
       - run: make test-cluster
+
+  lowest:
+    runs-on: ubuntu-latest
+    env:
+      TORCH: torch
+      PIP_CONSTRAINT: ${{ github.workspace }}/lowest.txt
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: .ci/lowest | tee lowest.txt
+        shell: bash
+      - run: make smoke
+      - run: make test
+      - run: make test-gpu-simulated

@@ -28,7 +28,9 @@ def usable_device(name: str, setting: str = "device=") -> str:
         )
     if index >= count:
         raise UsageError(f"There is no {setting}{name}: the last GPU is cuda:{count - 1}.")
-    require_extra("cuda", "numba_cuda")
+    generation = (torch.version.cuda or "").partition(".")[0]
+    extra = f"cuda{generation}" if generation in ("12", "13") else "cuda"
+    require_extra(extra, "numba_cuda")
     device = f"cuda:{index}"
     try:
         torch.cuda.set_device(device)
@@ -38,7 +40,7 @@ def usable_device(name: str, setting: str = "device=") -> str:
         reason = " ".join(str(error).split())[:300]
         raise UsageError(
             f"{device} cannot run kernels ({reason}). "
-            f"Install a driver for CUDA 13 and the versions that the cuda extra asks for, {instead}"
+            f"Install a driver for torch's CUDA {torch.version.cuda} and what the {extra} extra asks for, {instead}"
         ) from error
     use_exact_convolutions()
     return device
