@@ -11,8 +11,9 @@ from gpu_cases import case
 
 from evorun.kernels.episodes import episode_thread_kernel
 from evorun.kernels.noise import noise_thread_kernel
-from evorun.kernels.toolchain.cache import argument_types, compiled_code
+from evorun.kernels.toolchain.cache import compiled_code
 from evorun.kernels.toolchain.launcher import Launcher
+from evorun.kernels.toolchain.target import argument_types
 from evorun.rollouts.gpu import GpuRollouts
 
 if sys.argv[1] == "noise":

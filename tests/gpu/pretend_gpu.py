@@ -18,12 +18,14 @@ from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_a
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from evorun.kernels.toolchain.cache import ENTRY_POINT, load_kernel
+from evorun.kernels.toolchain.cache import load_kernel
+from evorun.kernels.toolchain.target import ENTRY_POINT
 
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 _setup_privateuseone_for_python_backend("pretend")
 # A torch without CUDA cannot hold even an empty tensor for it, so below Python ours belong to a spare back end.
 DEVICE, _BACKEND = torch.device("cuda:0"), torch.device("pretend:0")
+H100 = SimpleNamespace(multi_processor_count=132, max_threads_per_multi_processor=2048)
 aten = torch.ops.aten
 transfers = Counter()  # "up" and "down"
 _WAIT_FOR_A_SIZE = (torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output)
@@ -122,6 +124,7 @@ def pretending():
         "set_device": lambda _: None,
         "device": contextlib.nullcontext,
         "current_stream": lambda: SimpleNamespace(cuda_stream=0),
+        "get_device_properties": lambda _: H100,
         "mem_get_info": lambda _: (80e9, 80e9),
     }
     with (

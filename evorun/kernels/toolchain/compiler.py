@@ -1,4 +1,4 @@
-"""Compiles one kernel for the host or a GPU: a pickled recipe on stdin, an object file or PTX on stdout.
+"""Compiles one kernel for the host or a GPU: a pickled recipe on stdin; its key, then its code, on stdout.
 
 It is a process of its own so that it can set Numba's and LLVM's global options, be interrupted at
 once, and keep their memory and import time out of runs.
@@ -17,7 +17,8 @@ from numba import types
 from numba.extending import typeof_impl
 
 import evorun.kernels.toolchain.lowering  # noqa: F401  (registers the lane language)
-from evorun.kernels.toolchain.cache import ENTRY_POINT, Target, argument_types, host_machine
+from evorun.kernels.toolchain.key import kernel_key
+from evorun.kernels.toolchain.target import ENTRY_POINT, Target, argument_types, host_machine
 
 # No fastmath: its no-NaN assumption would delete the checks for an episode that blew up.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
@@ -77,4 +78,5 @@ def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
 
 if __name__ == "__main__":
     build, arguments, target = pickle.load(sys.stdin.buffer)
-    sys.stdout.buffer.write(compile_kernel(build(*arguments), target))
+    kernel = build(*arguments)
+    sys.stdout.buffer.write(f"{kernel_key(kernel, target)}\n".encode() + compile_kernel(kernel, target))

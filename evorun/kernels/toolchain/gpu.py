@@ -1,18 +1,24 @@
 """Kernels on a GPU, called with torch's tensors and queued in torch's stream."""
 
 import functools
+import pickle
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from evorun.kernels.toolchain.cache import Kernel, argument_types
+from evorun.kernels.toolchain.cache import Kernel
+from evorun.kernels.toolchain.target import argument_types
 from evorun.support.imports import require_extra
 
 
-@functools.lru_cache(maxsize=32)
 def load_gpu_kernel(device: str, build: Callable[..., Kernel], *arguments: Any) -> Kernel:
     """`build(*arguments)` takes a thread's number first; the result takes the number of threads in its place."""
+    return _load(device, build, arguments, pickle.dumps(arguments))
+
+
+@functools.lru_cache(maxsize=32)
+def _load(device: str, build: Callable[..., Kernel], arguments: tuple[Any, ...], _pickled: bytes) -> Kernel:
     require_extra("cuda", "numba_cuda")
     import torch
 

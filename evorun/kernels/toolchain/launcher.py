@@ -9,7 +9,8 @@ from typing import Any
 
 from numba import cuda, types
 
-from evorun.kernels.toolchain.cache import ENTRY_POINT, Kernel, compiled_code
+from evorun.kernels.toolchain.cache import Kernel, compiled_code
+from evorun.kernels.toolchain.target import ENTRY_POINT
 
 THREADS_PER_BLOCK = 64  # few, so that even a small population spreads over the multiprocessors
 

@@ -1,0 +1,28 @@
+"""What the compiler and the loader agree on: the machine, and how a kernel is called."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Literal
+
+import llvmlite.binding as llvm
+
+Target = Literal["host", "ptx"]
+ENTRY_POINT = "evorun_kernel"
+NUMBA_SETTINGS = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0"}  # the compiler's environment variables
+
+
+def argument_types(kernel: Callable[..., None]) -> list[type]:
+    """`int`, `float`, or an array's element type, for each of a kernel's parameters."""
+    annotations = [parameter.annotation for parameter in inspect.signature(kernel).parameters.values()]
+    return [getattr(annotation, "__metadata__", [annotation])[0] for annotation in annotations]
+
+
+def host_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(*processor(), opt=3, codemodel="jitdefault", jit=True)
+
+
+def processor() -> tuple[str, str]:
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
