@@ -1,13 +1,10 @@
 """How much memory a run may take."""
 
-from pathlib import Path
-
 import psutil
 
+from evorun.support import cgroups
 from evorun.support.arrays import HOST, library
 from evorun.support.errors import UsageError
-
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def require_memory(needs: dict[str, float], device: str = HOST) -> None:
@@ -28,7 +25,4 @@ def _gpu_bytes(device: str) -> int:
 
 
 def _host_bytes() -> int:
-    available = int(psutil.virtual_memory().available)
-    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()) != "max":
-        return min(available, int(limit))
-    return available
+    return min([int(psutil.virtual_memory().available), *cgroups.free_bytes()])

@@ -1,12 +1,10 @@
 """One shared thread pool for kernels, which run without the GIL."""
 
-import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+from evorun.support import cgroups
 
 
 def _new_pool() -> None:
@@ -20,13 +18,9 @@ os.register_at_fork(after_in_child=_new_pool)  # a forked child would wait on th
 
 
 def usable_cores() -> int:
-    """The cores this process may use, within its affinity and its container's quota."""
+    """The cores this process may use, within its affinity and its control groups' quotas."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if _CPU_QUOTA.exists():
-        quota, period = _CPU_QUOTA.read_text().split()
-        if quota != "max":
-            return min(cores, math.ceil(int(quota) / int(period)))
-    return cores
+    return min([cores, *cgroups.core_quotas()])
 
 
 def on_threads(work: Callable[[int], object], count: int) -> None:
