@@ -8,7 +8,8 @@ import llvmlite.binding as llvm
 
 Target = Literal["host", "ptx"]
 ENTRY_POINT = "evorun_kernel"
-NUMBA_SETTINGS = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0"}  # the compiler's environment variables
+# The compiler's environment. Numba's own machine code is thrown away, and for AVX-512 LLVM can abort in making it.
+NUMBA_SETTINGS = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 
 
 def argument_types(kernel: Callable[..., None]) -> list[type]:
