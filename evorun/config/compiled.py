@@ -14,7 +14,9 @@ from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.pooled import PooledRollouts
 from evorun.support.arrays import HOST
 
-_FEW_GPU_THREADS = 2048
+# Estimates. They ignore the workers, which must change no bit, and so assume a host of 16 cores.
+_THREADS_TO_MATCH_THE_HOST = 2048
+_TRANSFER_WORK = 2**17  # multiplications in a GPU's thread, in the time of a generation's trip to the host and back
 _log = logging.getLogger(__name__)
 
 
@@ -29,16 +31,32 @@ def compiled_here(
 def compiled_for_training(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute) -> Rollouts:
     if not compute.on_cluster:
         rollouts = compiled_here(config, env, spec, compute.device, compute.workers)
-        episodes = config.strategy.options.get("population", 1) * config.rollout.episodes
-        if compute.device != HOST and episodes < _FEW_GPU_THREADS:
-            _log.info(
-                "A GPU plays one episode a thread, and gets only %d at once. Raise strategy.population.", episodes
-            )
+        if isinstance(rollouts, GpuRollouts) and _leaves_the_gpu(config, rollouts, compute.device):
+            return compiled_here(config, env, spec, HOST, compute.workers)
         return rollouts
     single = CompiledRollouts(env, spec, 1, config.rollout.precision)
     most = -(-most_players(config) * config.rollout.episodes // single.plan.width)
     # A share ends with lanes idle until its longest episode does, so each lane gets several.
     return PooledRollouts(single, compute.pools(most), least_episodes=4 * single.plan.width)
+
+
+def _leaves_the_gpu(config: Config, rollouts: GpuRollouts, device: str) -> bool:
+    """Says so if the GPU gets too few episodes at once to beat the CPU, and `backend=auto` then leaves it."""
+    members, episodes = config.strategy.options.get("population") or 1, config.rollout.episodes
+    threads = rollouts.threads_at_once(members, episodes)
+    if threads >= _THREADS_TO_MATCH_THE_HOST:
+        return False
+    can_grow = rollouts.threads_at_once(_THREADS_TO_MATCH_THE_HOST, episodes) >= _THREADS_TO_MATCH_THE_HOST
+    advice = "Raise strategy.population" if can_grow else "Shrink policy.hidden or raise rollout.episodes"
+    if config.backend == "auto" and rollouts.episode_work > _TRANSFER_WORK:
+        _log.info(
+            "Episodes are played on the CPU, and only the update runs on %s: it would get only %d at once, "
+            "which is likely slower. %s, or insist with backend=compiled.",
+            *(device, threads, advice),
+        )
+        return True
+    _log.info("A GPU plays one episode a thread, and gets only %d at once. %s.", threads, advice)
+    return False
 
 
 def most_players(config: Config) -> int:

@@ -1,8 +1,12 @@
 """How much memory an evolution run needs."""
 
+from collections import Counter
+
 from evorun.config.schema import Config
 from evorun.policies.policy import PolicySpec
 from evorun.populations.kinds import GPU_BLOCK_FLOATS
+from evorun.rollouts.batched import BatchedRollouts
+from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Rollouts
 from evorun.support.arrays import HOST
 from evorun.support.memory import require_memory
@@ -22,5 +26,9 @@ def require_evolution_memory(
     scoring = {"eval.score_episodes": config.eval.score_episodes * bytes_per_episode}
     require_memory({**anywhere, **scoring, f"workers or {size}": rollouts.memory_needed()})
     if device != HOST:
-        block = 12 * min(population * architecture.size, GPU_BLOCK_FLOATS)  # the members, rearranged, and padded
-        require_memory({**anywhere, f"strategy.population or {size}": block}, device)
+        on_gpu = Counter(anywhere)
+        if isinstance(rollouts, GpuRollouts | BatchedRollouts):  # the members, rearranged, and padded
+            on_gpu[f"strategy.population or {size}"] += 12 * min(population * architecture.size, GPU_BLOCK_FLOATS)
+        if isinstance(rollouts, GpuRollouts):
+            on_gpu[size] += rollouts.stack_bytes()
+        require_memory(dict(on_gpu), device)

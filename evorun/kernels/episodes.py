@@ -177,7 +177,7 @@ def episode_kernel(plan: Plan) -> Kernel:
 
 
 def episode_thread_kernel(plan: Plan) -> Kernel:
-    """For a GPU: a thread plays one episode.
+    """For a GPU: a thread plays one episode, some steps at a time.
 
     `members` is laid out as [tile, parameter, member within the tile], so a warp reads adjacent floats.
     """
@@ -189,21 +189,30 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
         episode: int,
         episodes_per_member: int,
         max_steps: int,
+        steps: int,
         members: Floats,
-        starts: Doubles,
         shift: Floats,
         scale: Floats,
+        states: Doubles,
         records: Doubles,
+        ended: Integers,
     ) -> None:
+        """Carry on from `states` and `records` for at most `steps`, and leave them for the next launch."""
+        if ended[episode]:
+            return
         member = episode // episodes_per_member
         weights = from_offset(members, member // TILE * TILE * parameter_count + member % TILE)
         state, record = local(zero, state_size), local(zero, record_size)
         for i in range(state_size):
-            state[i] = convert(zero, starts[episode * state_size + i])
+            state[i] = convert(zero, states[episode * state_size + i])
         for i in range(record_size):
-            record[i] = zero
-        while not any_lane(advance(weights, shift, scale, max_steps, state, record)):
-            pass
+            record[i] = convert(zero, records[episode * record_size + i])
+        for _ in range(steps):
+            if any_lane(advance(weights, shift, scale, max_steps, state, record)):
+                ended[episode] = 1
+                break
+        for i in range(state_size):
+            states[episode * state_size + i] = lane_value(state[i], 0)
         for i in range(record_size):
             records[episode * record_size + i] = lane_value(record[i], 0)
 

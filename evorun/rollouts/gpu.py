@@ -1,4 +1,4 @@
-"""The compiled back end on a GPU: one thread an episode, and nothing sent to the host."""
+"""The compiled back end on a GPU: one thread an episode, and no episode sent to the host."""
 
 from typing import Any
 
@@ -18,6 +18,9 @@ from evorun.rollouts.interface import Episodes, Seeds, blocks
 from evorun.rollouts.starts import Starts
 
 _MOST_THREADS = 2**20  # in one launch; several times what a GPU runs at once
+# Multiplications in a launch, and in one of its threads. A signal waits for a launch: at an estimate, a second.
+_LAUNCH_WORK, _THREAD_WORK = 2**39, 2**26
+_PHYSICS_STACK = 1024  # bytes, for what does not fit in a thread's registers
 
 
 class GpuRollouts:
@@ -30,22 +33,43 @@ class GpuRollouts:
         self._max_steps, self._device = step_limit(env), device
         self._starts = Starts(self.plan.task, device, env if real_starts else None)
         self._kernel: Any = None
+        self._step_work = self.plan.architecture.size + self.plan.task.cost
+        self._most_members = max(1, GPU_BLOCK_FLOATS // self.plan.architecture.size)
+        self._most_threads = max(1, min(_MOST_THREADS, _LAUNCH_WORK // self._step_work))
+        self.episode_work = self._max_steps * self._step_work
 
     def start(self) -> None:
         self._kernel = self._kernel or load_gpu_kernel(self._device, episode_thread_kernel, self.plan)
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         self.start()
-        parts = blocks(population, seeds, GPU_BLOCK_FLOATS // self.plan.architecture.size, _MOST_THREADS)
-        normalizer = normalizer.to(self._device)
-        return Episodes.joined([self._play_block(part.to(self._device), some, normalizer) for part, some in parts])
+        normalizer, played = normalizer.to(self._device), list[Episodes]()
+        for part, some in blocks(population, seeds, self._most_members, self._most_threads):
+            if played:
+                played[-1].lengths[0].item()  # waits: launches that have been queued cannot be abandoned
+            played.append(self._play_block(part.to(self._device), some, normalizer))
+        return Episodes.joined(played)
 
     def _play_block(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
-        starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
-        records = starts.new_empty((len(starts), self.plan.record_size))
-        inputs = (_tiled(population.rows()), starts, normalizer.shift, normalizer.scale)
-        self._kernel(len(starts), seeds.per_member, self._max_steps, *inputs, records)
+        states = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
+        threads = len(states)
+        records, ended = states.new_zeros((threads, self.plan.record_size)), states.new_zeros(threads, dtype=torch.long)
+        arrays = (_tiled(population.rows()), normalizer.shift, normalizer.scale, states, records, ended)
+        steps = max(1, min(_THREAD_WORK, _LAUNCH_WORK // threads) // self._step_work)
+        for played in range(0, self._max_steps, steps):
+            if played and ended.all():  # this waits too
+                break
+            self._kernel(threads, seeds.per_member, self._max_steps, steps, *arrays)
         return episodes_in(records)
+
+    def threads_at_once(self, members: int, episodes_each: int) -> int:
+        return min(min(members, self._most_members) * episodes_each, self._most_threads)
+
+    def stack_bytes(self) -> int:
+        """CUDA reserves a stack for every thread that the GPU can hold, however few are launched."""
+        gpu, network = torch.cuda.get_device_properties(self._device), self.plan.architecture
+        stack = _PHYSICS_STACK + 4 * (network.inputs + sum(network.hidden) + network.outputs)
+        return int(stack * gpu.multi_processor_count * gpu.max_threads_per_multi_processor)
 
     def memory_needed(self) -> float:
         return 0

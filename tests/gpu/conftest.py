@@ -37,4 +37,5 @@ def real_gpu():
 def transfers():
     if REAL:
         pytest.skip("only the pretended GPU counts transfers")
+    pretend_gpu.transfers.clear()
     return pretend_gpu.transfers

@@ -1,8 +1,10 @@
+import dataclasses
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,11 +12,14 @@ import torch
 from gpu_cases import CASES, case
 
 from evorun.kernels import catalog
+from evorun.kernels.episodes import episode_thread_kernel
 from evorun.kernels.noise import noise_thread_kernel
+from evorun.kernels.toolchain.cache import compiled_code
 from evorun.kernels.toolchain.gpu import load_gpu_kernel
 from evorun.populations import DensePopulation, GaussianNoise, TableNoise, noise
 from evorun.rollouts import gpu as gpu_rollouts
 from evorun.rollouts.compiled import CompiledRollouts
+from evorun.rollouts.environments import EnvSpec
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Seeds
 
@@ -23,6 +28,10 @@ def assert_same_bits(on_gpu, on_host):
     assert all(column.is_cuda for column in on_gpu)
     for ours, theirs in zip(on_gpu.to("cpu"), on_host, strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def stack_in(ptx):
+    return sum(map(int, re.findall(rb"__local_depot\d+\[(\d+)\]", ptx)))
 
 
 def test_the_cases_cover_every_compiled_task():
@@ -50,8 +59,8 @@ def test_every_kernel_compiles_to_ptx_that_links_and_rounds_as_the_host(name):
     assert arithmetic
     assert all(re.fullmatch(r"\w+\.rn\.f\d\d", instruction) for instruction in arithmetic)
     if name.endswith("-v5"):  # the physics has folded into registers, in the precision asked for
-        assert sum("f64" in instruction for instruction in arithmetic) < 10 < len(arithmetic) / 50
-        assert max(map(int, re.findall(rb"__local_depot\d+\[(\d+)\]", ptx)), default=0) <= 64
+        assert sum("f64" in instruction for instruction in arithmetic) < 10 < len(arithmetic) / 25
+        assert stack_in(ptx) <= 72
 
 
 def test_blocks_dense_members_and_real_starts(gpu, monkeypatch):
@@ -64,6 +73,70 @@ def test_blocks_dense_members_and_real_starts(gpu, monkeypatch):
         for real in (False, True):
             expected = CompiledRollouts(env, spec, 1, dtype, real).play(members, seeds, normalizer)
             assert_same_bits(GpuRollouts(env, spec, gpu, dtype, real).play(members, seeds, normalizer), expected)
+
+
+def watch_launches(rollouts, on_launch):
+    """`on_launch` gets the number of threads, and the most steps that each may take."""
+    rollouts.start()
+    kernel = rollouts._kernel
+
+    def launch(threads, per_member, max_steps, steps, *arrays):
+        on_launch(threads, min(steps, max_steps))
+        kernel(threads, per_member, max_steps, steps, *arrays)
+
+    rollouts._kernel = launch
+
+
+@pytest.mark.parametrize("env_id", ["CartPole-v1", "Acrobot-v1", "Hopper-v5"])
+def test_launches_have_bounded_work_and_together_give_the_same_bits(gpu, env_id, monkeypatch):
+    env, spec, dtype, population, normalizer = case(env_id, members=6)
+    simd = CompiledRollouts(env, spec, 1, dtype)
+    expected, step_work = simd.play(population, Seeds(0, 1), normalizer), spec.architecture.size + simd.plan.task.cost
+    monkeypatch.setattr(gpu_rollouts, "_LAUNCH_WORK", 36 * step_work)
+    monkeypatch.setattr(gpu_rollouts, "_THREAD_WORK", 12 * step_work)
+    monkeypatch.setattr(gpu_rollouts, "_MOST_THREADS", 4)
+    rollouts, launches = GpuRollouts(env, spec, gpu, dtype), []
+    watch_launches(rollouts, lambda *size: launches.append(size))
+    assert_same_bits(rollouts.play(population.to(gpu), Seeds(0, 1), normalizer), expected)
+    longest = expected.lengths[:4].max(), expected.lengths[4:].max()
+    assert launches == [(4, 9)] * -(-longest[0] // 9) + [(2, 12)] * -(-longest[1] // 12)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("_THREAD_WORK", 10_000), ("_MOST_THREADS", 2)])
+def test_no_launch_is_queued_behind_another_so_a_signal_waits_for_one(gpu, transfers, limit, value, monkeypatch):
+    monkeypatch.setattr(gpu_rollouts, limit, value)
+    env, spec, dtype, population, normalizer = case("Pendulum-v1", members=6)
+    rollouts, waits = GpuRollouts(env, spec, gpu, dtype), []
+    watch_launches(rollouts, lambda *_: waits.append(transfers["down"]))
+    rollouts.play(population.to(gpu), Seeds(0, 1), normalizer)
+    assert waits == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("max_steps", "members", "is_one"), [(1000, 16384, True), (10**7, 2, False), (1000, 10**6, False)]
+)
+def test_an_ordinary_generation_is_one_launch_and_a_long_one_is_not(gpu, max_steps, members, is_one):
+    _, spec, dtype, _, normalizer = case("Hopper-v5")
+    rollouts, launches = GpuRollouts(EnvSpec("Hopper-v5", max_steps=max_steps).make(), spec, gpu, dtype), []
+
+    def end_all(threads, _per_member, _max_steps, steps, *arrays):
+        launches.append((threads, min(steps, max_steps)))
+        arrays[-1].fill_(1)
+
+    rollouts._kernel = end_all
+    rollouts._starts.draw = lambda _, offsets: torch.zeros(len(offsets), 1, device=gpu)  # the simulator is slow
+    rollouts.play(DensePopulation(torch.zeros(1, spec.architecture.size)), Seeds(0, members), normalizer)
+    assert (launches == [(members, max_steps)]) == is_one
+
+
+def test_the_estimate_of_a_threads_stack_is_the_compilers(gpu, monkeypatch):
+    one_thread = SimpleNamespace(multi_processor_count=1, max_threads_per_multi_processor=1)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: one_thread)
+    env, spec, dtype, *_ = case("Pendulum-v1")
+    wide = dataclasses.replace(spec, architecture=spec.architecture._replace(hidden=(2048, 2048)))
+    rollouts = GpuRollouts(env, wide, gpu, dtype)
+    ptx = compiled_code(episode_thread_kernel, (rollouts.plan,), "ptx")
+    assert stack_in(ptx) <= rollouts.stack_bytes() < 1.1 * stack_in(ptx)
 
 
 @pytest.mark.parametrize("size", [1, 16, 17, 32, 33, 83])

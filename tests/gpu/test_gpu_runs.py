@@ -1,6 +1,8 @@
 import contextlib
 import json
+import logging
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,16 +10,19 @@ import torch
 from helpers import EVOLUTION, TOY, evorun, example, example_command, outcome, refused, rows, summary
 from torch import nn
 
-from evorun.config import backends, compute
+from evorun.config import backends, compiled, compute
 from evorun.config.build import build_learner
 from evorun.config.compose import choices, compose
 from evorun.config.overrides import single_run_settings
 from evorun.games.evaluator import PolicyValueEvaluator
 from evorun.optim import AdamDelta
 from evorun.policies.batched import BatchedNetwork
+from evorun.rollouts.compiled import CompiledRollouts
+from evorun.rollouts.gpu import GpuRollouts
 from evorun.runs import checkpoints, evaluation
 from evorun.strategies import ES
 from evorun.support import memory
+from evorun.support.errors import UsageError
 from evorun.support.nested import map_leaves
 from evorun.support.workers import WorkerPool
 
@@ -46,6 +51,7 @@ def learner_for(line):
 def tensors_in(state):
     found = []
     map_leaves(state, torch.Tensor, found.append)
+    assert found
     return found
 
 
@@ -97,7 +103,8 @@ def test_a_checkpoint_evaluates_on_either_device(trained_on):
 
 
 def test_a_gpu_run_learns():
-    evorun("train device=cuda strategy.population=32 eval.episodes=4 stop.generations=40 stop.score=300 --out run")
+    settings = "strategy.population=32 eval.episodes=4 stop.generations=40 stop.score=300"
+    evorun(f"train device=cuda backend=compiled {settings} --out run")
     assert summary("run")["stopped_by"] == "score"
 
 
@@ -146,12 +153,13 @@ def test_self_play_trains_and_searches_on_the_gpu(monkeypatch, transfers):
     for module in (compute, evaluation):
         monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
     with learner_for(f"{GAME} device=cuda") as learner:
+        transfers.clear()
         learner.step()
         learner.validate()
         state = learner.state_dict()
     assert set(places) == {True}
     assert all(tensor.is_cuda for tensor in tensors_in([state[key] for key in ("model", "optimizer", "replay")]))
-    assert transfers["up"] >= len(places)
+    assert min(transfers["up"], transfers["down"]) >= len(places)
 
 
 @pytest.mark.parametrize("policy", ["policy.hidden=[8]", "policy=resnet policy.channels=2 policy.blocks=1"])
@@ -204,6 +212,46 @@ def test_a_missing_or_full_gpu_is_refused(monkeypatch):
     assert "GPU memory" in refused("train device=cuda strategy.population=1e5")
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     assert "finds none" in refused("train device=cuda")
+
+
+def test_the_memory_check_counts_the_threads_stacks(monkeypatch):
+    """They take 4.7 GB on an H100, and the rest of this run under one."""
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (4e9, 80e9))
+    h100 = SimpleNamespace(multi_processor_count=132, max_threads_per_multi_processor=2048)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: h100)
+    line = "env=pendulum device=cuda strategy.population=2 policy.hidden=[2048,2048]"
+    with pytest.raises(UsageError, match=r"GPU memory.*Shrink policy\.hidden\.$"):
+        learner_for(f"{line} backend=compiled")
+    with learner_for(line):  # on the CPU, there are none
+        pass
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind", "advice"),
+    [
+        ("policy.hidden=[1024,1024] strategy.population=16384", CompiledRollouts, "Shrink policy.hidden"),
+        ("policy.hidden=[1024,1024] strategy.population=16384 backend=compiled", GpuRollouts, "Shrink policy.hidden"),
+        ("policy.hidden=[1024,1024] strategy.population=256 rollout.episodes=64", GpuRollouts, None),
+        ("policy.hidden=[256,256] strategy.population=256", CompiledRollouts, "Raise strategy.population"),
+        ("policy.hidden=[256,256] strategy.population=16384", GpuRollouts, None),
+        ("policy.hidden=[8] strategy.population=256", GpuRollouts, "Raise strategy.population"),
+    ],
+)
+def test_auto_leaves_the_gpu_where_it_gets_few_long_episodes(settings, kind, advice, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("evorun"), "propagate", True)
+    config = compose([], single_run_settings(f"env=pendulum device=cuda rollout.episodes=2 {settings}".split()))
+    for workers in (1, 64):
+        with caplog.at_level(logging.INFO, "evorun"):
+            assert type(backends.backends_for(config, compute.Compute(config, workers)).training) is kind
+    assert ("played on the CPU" in caplog.text) == (kind is CompiledRollouts)
+    assert advice in caplog.text if advice else "at once" not in caplog.text
+
+
+def test_a_run_whose_episodes_left_the_gpu_learns_as_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(compiled, "_TRANSFER_WORK", 0)
+    assert "played on the CPU" in evorun(f"train {TINY} device=cuda stop.generations=3 --out gpu").stderr
+    evorun(f"train {TINY} stop.generations=3 --out cpu")
+    assert last_parameters("gpu") == pytest.approx(last_parameters("cpu"), abs=1e-4)
 
 
 def test_a_gpu_that_cannot_run_kernels_is_refused(monkeypatch):
