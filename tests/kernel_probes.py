@@ -72,16 +72,17 @@ def step_probe(task, dtype, action_size, observation_size):
                 out[count + at + lane] = lane_value(ended, lane)
             for i in range(observation_size):
                 store(out, (2 + i) * count + at, convert(DOUBLE, observation[i]))
+            store(out, (2 + observation_size) * count + at, convert(DOUBLE, zero + outcome.survival_bonus))
 
     return probe
 
 
-def compiled_steps(task, dtype, states, actions, observation_size):
-    """For each state and action: the reward, whether the episode ended, and then the observation."""
+def compiled_steps(task, dtype, states, actions, observation_size, with_bonus=False):
+    """For each state and action: the reward, whether the episode ended, the observation, and the survival bonus."""
     count = -(-len(states) // WIDTH) * WIDTH
     states_in, actions_in = (
         np.resize(table, (count, np.size(table[0]))).T.astype(float, order="C") for table in (states, actions)
     )
-    out = np.empty((2 + observation_size, count))
+    out = np.empty((3 + observation_size, count))
     load_kernel(step_probe, task, dtype, len(actions_in), observation_size)(count, states_in, actions_in, out)
-    return out.T[: len(states)]
+    return out.T[: len(states), : 2 + observation_size + with_bonus]

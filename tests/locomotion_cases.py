@@ -38,38 +38,42 @@ def _folding(env, generator):
 SOURCES = {"random actions": (_random, 100), "trained gait": (_gait, 500), "falls and folds": (_folding, 250)}
 
 
+def _step(real, action):
+    observation, reward, terminated, _, info = real.step(action)
+    return observation, [reward, terminated, *observation, info.get("reward_survive", 0.0)]
+
+
 def real_steps(env, source, count, seed=0):
-    """States, actions, [reward, ended, *observation] and self-contact flags. Episodes go on after a fall."""
+    """States, actions, [reward, ended, *observation, bonus] and self-contact flags. Episodes go on after a fall."""
     real, generator, (make_policy, length) = env.unwrapped, np.random.default_rng(seed), SOURCES[source]
     steps = []
     for index in range(count):
         if index % length == 0:
             observation, policy = real.reset(seed=seed + index)[0], make_policy(env, generator)
         state, action = real.state_vector(), policy(observation).astype(np.float32).astype(float)
-        observation, reward, terminated, _, _ = real.step(action)
+        observation, results = _step(real, action)
         touches_itself = (real.model.geom_bodyid[real.data.contact.geom1] > 0).any()
-        steps.append((state, action, [reward, terminated, *observation], touches_itself))
+        steps.append((state, action, results, touches_itself))
     return [np.array(column) for column in zip(*steps, strict=True)]
 
 
 def step_errors(env, steps, dtype="float64"):
-    """The largest difference in reward, ending or observation, for each step. Lanes get unrelated states."""
+    """The largest difference in any result, for each step. Lanes get unrelated states."""
     states, actions, expected, _ = steps
     order, errors = np.random.default_rng(0).permutation(len(states)), np.empty(len(states))
-    actual = compiled_steps(compiled_task(env), dtype, states[order], actions[order], expected.shape[1] - 2)
+    actual = compiled_steps(compiled_task(env), dtype, states[order], actions[order], expected.shape[1] - 3, True)
     errors[order] = abs(actual - expected[order]).max(axis=1)
     return errors
 
 
-def converged_steps(env_id, states, actions):
+def converged_steps(env_id, states, actions, **keywords):
     """As `real_steps`, with a MuJoCo whose solver does not stop at its usual tolerance."""
-    real, results = make(env_id).unwrapped, []
+    real, results = make(env_id, **keywords).unwrapped, []
     real.model.opt.tolerance = 0
     for state, action in zip(states, actions, strict=True):
         real.reset()
         real.set_state(*np.split(state, 2))
-        observation, reward, terminated, _, _ = real.step(action)
-        results.append([reward, terminated, *observation])
+        results.append(_step(real, action)[1])
     return states, actions, np.array(results), None
 
 

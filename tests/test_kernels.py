@@ -24,7 +24,7 @@ def test_elementary_functions_equal_numpys(dtype, tolerance):
     x = np.linspace(-100, 100, 80_000).astype(dtype).astype(float)
     sine, cosine, tanh, wrapped = out = np.empty((4, len(x)))
     load_kernel(functions_probe, dtype)(len(x), x, out)
-    assert max(abs(sine - np.sin(x)).max(), abs(cosine - np.cos(x)).max()) < tolerance
+    assert np.abs([sine - np.sin(x), cosine - np.cos(x)]).max() < tolerance
     assert abs(wrapped - np.arctan2(np.sin(x), np.cos(x))).max() < tolerance
     assert abs(tanh - np.tanh(x)).max() < 5e-7
 

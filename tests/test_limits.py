@@ -19,7 +19,7 @@ def version_2(limit=None, used=0, cached=0, quota=None):
     return {
         "memory.max": limit or "max",
         "memory.current": used,
-        "memory.stat": f"file {cached + 9 * MB}\nshmem {9 * MB}\nactive_file {cached // 2}\ninactive_file {cached // 2}",
+        "memory.stat": f"file {cached + MB}\nshmem {MB}\nactive_file {cached // 2}\ninactive_file {cached // 2}",
         "cpu.max": f"{quota or 'max'} 100000",
     }
 

@@ -18,25 +18,48 @@ from locomotion_cases import (
     steps_of_all_sources,
 )
 
+from evorun.config.compose import compose
+from evorun.config.overrides import single_run_settings
+from evorun.config.policies import policy_spec
 from evorun.kernels.catalog import compiled_task
 from evorun.kernels.task import Unsupported
-from evorun.rollouts.environments import guarded
+from evorun.policies.normalizer import Normalizer
+from evorun.populations import GaussianNoise, MirroredPopulation
+from evorun.rollouts.compiled import CompiledRollouts
+from evorun.rollouts.environments import EnvSpec, guarded
+from evorun.rollouts.interface import Seeds
+from evorun.rollouts.player import Player
 from evorun.rollouts.starts import Starts
 
 HOPPER = "train env=hopper eval.score_episodes=1 eval.episodes=4"
 
 
-@pytest.mark.parametrize("env_id", TASKS)
-def test_float64_steps_equal_gymnasiums(env_id):
+def assert_every_float64_step_is_mujocos(env, steps, **keywords):
+    """MuJoCo's solver may stop early, by a few 1e-6 for a cheetah that lies still. Those steps get a stricter one."""
+    (states, actions, *_), errors = steps, step_errors(env, steps)
+    assert errors.max() < 1e-4
+    worst = errors.argsort()[-100 - (errors >= 1e-8).sum() :]
+    assert step_errors(env, converged_steps(env.spec.id, states[worst], actions[worst], **keywords)).max() < 1e-8
+
+
+def rounding_spread(env_id, state, action):
+    """How far MuJoCo's own result moves when the state moves by two of float32's last places."""
+    nudges = np.random.default_rng(0).uniform(-1, 1, (32, len(state))) * 2**-22 * np.maximum(abs(state), 1)
+    return np.ptp(converged_steps(env_id, state + nudges, [action] * len(nudges))[2], axis=0).max()
+
+
+@pytest.mark.parametrize(("env_id", "tolerance"), [*zip(TASKS, (1e-4, 1e-3, 1e-2, 1e-3), strict=True)])
+def test_every_step_equals_gymnasiums_in_both_precisions(env_id, tolerance):
     env = make(env_id)
     states, actions, _, touches_itself = steps = steps_of_all_sources(env, 3500)
-    errors = step_errors(env, steps)
     assert touches_itself.sum() > 200 or env_id != "Hopper-v5"
-    # For a cheetah that lies still, MuJoCo takes its previous answer as good enough, and is off by a few 1e-6.
-    assert (errors < (1e-5 if env_id == "HalfCheetah-v5" else 1e-6)).mean() >= 0.999
-    worst = errors.argsort()[-100:]
-    assert errors[worst[0]] < 1e-6
-    assert step_errors(env, converged_steps(env_id, states[worst], actions[worst])).max() < 1e-8
+    assert_every_float64_step_is_mujocos(env, steps)
+
+    errors = step_errors(env, steps, "float32")
+    assert 1e-8 < np.median(errors) < 2e-5
+    assert np.quantile(errors, 0.99) < tolerance / 5
+    for step in np.flatnonzero(errors > tolerance):  # as when a contact begins within rounding
+        assert errors[step] < tolerance + rounding_spread(env_id, states[step], actions[step])
 
 
 def other_hopper(root):
@@ -69,9 +92,10 @@ HEALTH_KEYWORDS = {"healthy_reward": 3, "healthy_z_range": [0.9, 1.3], "healthy_
 )
 def test_edited_models_and_keywords_are_honoured(env_id, edit, keywords):
     path = edited_model(env_id, lambda root: (scramble(root, seed=1), edit and edit(root)))
-    env = make(env_id, xml_file=path, **OTHER_KEYWORDS, **keywords)
-    errors = np.concatenate([step_errors(env, real_steps(env, s, 1500)) for s in ("random actions", "falls and folds")])
-    assert (errors < 1e-6).mean() >= 0.999
+    keywords = {"xml_file": path, **OTHER_KEYWORDS, **keywords}
+    env = make(env_id, **keywords)
+    for source in ("random actions", "falls and folds"):
+        assert_every_float64_step_is_mujocos(env, real_steps(env, source, 1500), **keywords)
 
 
 @pytest.mark.parametrize("env_id", TASKS)
@@ -148,9 +172,9 @@ def test_such_a_model_trains_in_gymnasium_with_the_reason(monkeypatch):
     assert summary("run")["backend"] == "gymnasium"
     monkeypatch.chdir("run")
     evorun("eval . --episodes 1")
-    with Path("../edited.xml").open("a") as file:
-        file.write("\n")
-    assert all("xml_file has changed" in refused(line) for line in ("eval .", "resume . stop.generations=2"))
+    model = Path("../edited.xml")
+    model.write_text(model.read_text().replace('frictionloss="0.1"', 'frictionloss="0.2"'))
+    assert all("has changed" in refused(line) for line in ("eval .", "resume . stop.generations=2"))
 
 
 def test_the_solver_ends_on_wild_states_and_still_agrees():
@@ -166,7 +190,7 @@ def test_a_blow_up_ends_that_episode_as_the_worst_on_both_back_ends():
     env = make("Walker2d-v5")
     states, actions, expected, _ = real_steps(env, "random actions", 8)
     states[2, 12], states[5, 4] = 1e9, np.nan
-    actual = compiled_steps(compiled_task(env), "float64", states, actions, 17)
+    actual = compiled_steps(compiled_task(env), "float64", states, actions, 17, with_bonus=True)
     assert np.flatnonzero(np.isnan(actual[:, 0])).tolist() == [2, 5]
     assert abs(np.delete(actual - expected, [2, 5], axis=0)).max() < 1e-6
 
@@ -199,6 +223,18 @@ class TestTraining:
         evorun(f"{HOPPER} workers=3 stop.generations=5 --out parts")
         evorun("resume parts workers=2 stop.generations=12")
         assert outcome("parts") == outcome("whole")
+
+    def test_both_back_ends_count_the_same_survival_bonuses(self):
+        env_spec = EnvSpec("Hopper-v5", max_steps=30)
+        env = env_spec.make()
+        spec = policy_spec(compose([], single_run_settings(HOPPER.split()[1:])), env)
+        members = MirroredPopulation(np.zeros(spec.architecture.size, np.float32), 0.1, GaussianNoise(0), range(24))
+        compiled, real = (
+            rollouts.play(members, Seeds(0, 1), Normalizer.empty(11))
+            for rollouts in (CompiledRollouts(env, spec, 1, "float32", real_starts=True), Player(env_spec, spec))
+        )
+        assert set(real.lengths - real.survival_bonuses) == {0, 1}  # the step of a fall earns none
+        assert compiled.survival_bonuses.tolist() == real.survival_bonuses.tolist()
 
     @pytest.mark.parametrize("backend", ["compiled", "gymnasium"])
     def test_the_survival_bonus_leaves_fitness_but_not_the_reported_returns(self, backend):

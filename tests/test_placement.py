@@ -1,6 +1,7 @@
 """What devices and clusters need that shows without either. tests/gpu and tests/cluster have the rest."""
 
 import contextlib
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, SMALL, evorun, refused
+from helpers import ROOT, SMALL, evorun, finish, launch, refused, summary
 from hypothesis import given
 from hypothesis import strategies as st
 from test_rollouts import assert_same_bits, setting, toy
@@ -17,7 +18,6 @@ from evorun.cluster import shipping
 from evorun.config.compose import compose
 from evorun.config.compute import Compute
 from evorun.config.files import to_yaml
-from evorun.config.multirun import Multirun
 from evorun.config.overrides import single_run_settings
 from evorun.config.policies import policy_spec
 from evorun.config.resuming import saved_config
@@ -83,11 +83,33 @@ def test_moving_a_finished_sweep_loses_no_score():
     assert Path("sweep/1/summary.json").read_text() == before[0]
 
 
+SLURM = {
+    "sbatch": """
+        cp "$1" submitted
+        last=$(sed -n 's/^#SBATCH --array=0-\\([0-9]*\\).*/\\1/p' "$1")
+        for task in $(seq 0 "$last"); do
+            export SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$task SLURM_JOB_ID=7$task
+            (bash submitted; echo "7_$task|COMPLETED|node" >> accounts) > "node-$task.log" 2>&1 &
+        done
+        echo Submitted batch job 7""",
+    "srun": 'while [ "${1#-}" != "$1" ]; do [ "$1" = --unbuffered ] || shift; shift; done; exec "$@"',
+    "sacct": "echo 'JobID|State|NodeList'; touch accounts; cat accounts",
+    "scancel": "",
+}
+
+
 def test_a_slurm_sweep_for_gpus_is_submitted_from_a_machine_without_one(monkeypatch):
-    launched = []
-    monkeypatch.setattr(Multirun, "launch", lambda _, folder, job: launched.append(folder))
-    evorun(f"train -m {SMALL} seed=0,1 device=cuda:999 hydra/launcher=submitit_slurm --out sweep", code=1)
-    assert launched == [Path("sweep")]
+    Path("bin").mkdir()
+    for name, script in SLURM.items():
+        Path("bin", name).write_text(f"#!/bin/sh\n{script}\n")
+        Path("bin", name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=os.pathsep)
+    launcher = "hydra/launcher=submitit_slurm hydra.launcher.gpus_per_node=1"
+    finish(launch(f"train -m {SMALL} seed=0,1 device=cuda:999 {launcher} --out sweep"), code=1)
+    assert "#SBATCH --gpus-per-node=1" in Path("submitted").read_text()
+    for job in (0, 1):  # only the node finds that it lacks the GPU
+        assert f"job {job} (seed={job}) failed" in Path(f"node-{job}.log").read_text()
+        assert "cuda:999" in summary(f"sweep/{job}")["error"]
 
 
 def test_listed_files_keep_their_places_through_a_local_resume_and_from_another_folder(monkeypatch):
