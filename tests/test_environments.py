@@ -255,6 +255,8 @@ def test_an_elite_acts_the_same_in_the_next_generation():
 
 @pytest.mark.parametrize("preset", ["ant", "humanoid", "lunar_lander", "bipedal_walker"])
 def test_the_presets_without_a_kernel_train(preset):
+    if preset in ("lunar_lander", "bipedal_walker"):
+        pytest.importorskip("Box2D", reason="it has no wheel for Linux on Arm")
     evorun(f"train env={preset} env.max_steps=10 {BRIEF} --out run")
     assert rows("run")[0]["env_steps"] == 20
     assert np.isfinite(summary("run")["score"])

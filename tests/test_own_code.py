@@ -92,10 +92,10 @@ def test_conv_takes_colours_first_or_last():
 
 
 def test_conv_runs_on_pong():
-    brief = "env.max_steps=200 strategy.population=2 eval.episodes=1 eval.score_episodes=1 stop.generations=1"
+    brief = "env.max_steps=40 strategy.population=2 eval.episodes=1 eval.score_episodes=1 stop.generations=1"
     evorun(f"{example_command(PAGE, 3)} {brief} workers=1 --out run")
     assert load_policy("run").spec.architecture.input_shape == (4, 84, 84)
-    assert 80 <= rows("run")[0]["env_steps"] <= 100  # 200 frames each, less the no-ops, four a step
+    assert rows("run")[0]["env_steps"] == 80
 
 
 CASUAL = """
@@ -108,9 +108,9 @@ from evorun.strategies import Strategy
 
 
 class Shrinking(Strategy):
-    def __init__(self, model, population=8, sigma=1.0, kind=np.float64, keeps_array=False):
+    def __init__(self, model, population=8, sigma=1.0, kind=np.float64, keeps_generator=False):
         super().__init__(model, population, sigma, 0)
-        self.extra = np.zeros(1) if keeps_array else None
+        self.extra = np.random.default_rng() if keeps_generator else None
 
     def ask(self):
         return DensePopulation(np.ones((self.population, self.layout.size)))
@@ -133,7 +133,7 @@ def test_a_casually_written_strategy_works_or_is_told_why_not():
     line = "train strategy=custom strategy._target_=casual.Shrinking stop.generations=3"
     evorun(f"{line} --out run")
     assert [row["sigma"] for row in rows("run")] == [1, 0.5, 0.25]
-    assert "strategy.extra is a ndarray" in refused(f"{line} +strategy.keeps_array=true")
+    assert "strategy.extra is a Generator" in refused(f"{line} +strategy.keeps_generator=true")
 
 
 def test_frozen_weights_carry_over_to_a_run_with_another_seed():

@@ -37,7 +37,7 @@ SPACES = [
 class TestSpaces:
     @given(data=st.data())
     def test_any_outputs_give_an_action_inside(self, space, data):
-        size, decode = action_decoder(space)
+        size, decode, _ = action_decoder(space)
         with np.errstate(over="ignore"):
             assert space.contains(decode(data.draw(arrays(np.float32, size))))
 

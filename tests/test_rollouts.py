@@ -103,6 +103,7 @@ def test_workers_play_exactly_the_assigned_episodes_whatever_came_before(quirk):
 
 
 def test_a_bipedal_walker_score_does_not_depend_on_earlier_episodes():
+    pytest.importorskip("Box2D", reason="it has no wheel for Linux on Arm")
     env_spec = EnvSpec("BipedalWalker-v3", max_steps=60)
     _, spec, population, normalizer = setting(env_spec, members=6)
     together = Player(env_spec, spec).play(population, Seeds(0, 1), normalizer).returns

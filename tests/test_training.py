@@ -28,6 +28,13 @@ def test_cartpole_is_solved(choice):
     assert ("uses no optimizer" in result.stderr) == choice.endswith(("=ga", "=snes", "=cma_es"))
 
 
+@pytest.mark.parametrize(("mutation", "crossover", "learns"), [(0.2, 0.1, True), (0, 0, False)])
+def test_the_ga_needs_its_variation_to_swing_the_pendulum_up(mutation, crossover, learns):
+    variation = f"strategy.mutation_fraction={mutation} strategy.crossover_fraction={crossover}"
+    evorun(f"train env=pendulum strategy=ga {variation} stop.generations=60 eval.score_episodes=1 --out run")
+    assert (summary("run")["best_eval_return"] > -300) == learns
+
+
 def test_the_run_folder_and_the_closing_summary():
     result = evorun(f"train {SMALL} stop.generations=5 checkpoint.every_seconds=0")
     (run,) = Path("runs").iterdir()
@@ -75,6 +82,7 @@ def test_eval_plays_what_a_user_would_with_load_policy():
             observation, reward, *_ = env.step(policy.act(observation))
             expected[-1] += reward
     result = evaluation("run --episodes 3 --seed 7")
+    assert result.pop("stderr") == pytest.approx(np.std(expected) / 2**0.5)
     assert result == {"mean": np.mean(expected), "std": np.std(expected), "returns": expected, "lengths": [200] * 3}
     assert evaluation("run --episodes 3 --seed 7 --backend compiled")["returns"] == pytest.approx(expected, rel=0.01)
     evorun(f"eval run --episodes 3 --seed 7 --min-score {result['mean'] - 1}")
@@ -94,9 +102,10 @@ def test_a_run_with_swa_exports_the_average():
 def test_init_from_takes_the_policy_and_the_normalizer(strategy):
     evorun(f"train {SMALL} stop.generations=4 --out first")
     evorun(f"train {SMALL} strategy={strategy} init_from=first stop.generations=1 --out second")
-    first, second = load_policy("first"), load_policy("second")
+    first, second = load_policy("first"), load_policy("second", "last")
     assert np.array_equal(first.parameters, second.parameters)
-    assert second.normalizer.count == first.normalizer.count + rows("second")[0]["env_steps"]
+    added = 0 if strategy.startswith("ga") else rows("second")[0]["env_steps"]  # the GA holds it still
+    assert second.normalizer.count == first.normalizer.count + added
     assert "policy.hidden=[32]" in refused(f"train {SMALL} init_from=first policy.hidden=[4]")
     assert "3 inputs" in refused("train env=cartpole init_from=first")
 

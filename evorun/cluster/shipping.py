@@ -4,14 +4,12 @@ import ast
 import contextlib
 import importlib.util
 import shutil
-import site
 import sys
-import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
 from evorun.support.errors import UsageError
-from evorun.support.imports import top_modules
+from evorun.support.imports import is_installed, top_modules
 
 MAX_BYTES = 400e6  # Ray takes a little more
 
@@ -21,7 +19,7 @@ def own_modules(names: Iterable[str]) -> list[Path]:
 
     What is installed is left out, since the nodes need it installed too.
     """
-    named = [path for name in top_modules(names) if (path := _location(name)) and not _is_installed(path)]
+    named = [path for name in top_modules(names) if (path := _location(name)) and not is_installed(path)]
     if not (folders := {path.parent for path in named}):
         return []
     # What the environment has imported by name, as an entry point, is loaded by now but in no import statement.
@@ -41,11 +39,6 @@ def _location(name: str) -> Path | None:
         return None
     places = [*(spec.submodule_search_locations or ()), *[spec.origin] * spec.has_location] if spec else []
     return Path(places[0]).absolute() if places and places[0] else None
-
-
-def _is_installed(path: Path) -> bool:
-    libraries = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-    return any(path.is_relative_to(folder) for folder in libraries)
 
 
 def _imported_by(module: Path) -> list[str]:

@@ -125,7 +125,8 @@ class Config(Section):
     def named_code(self) -> list[str]:
         """The dotted names that a run imports."""
         names = [self.strategy.target, self.policy.target, *(wrapper.target for wrapper in self.env.wrappers)]
-        return [*names, self.env.id] if ":" in self.env.id else names
+        task = self.env.id.partition("(")[0] if self.env.is_game else self.env.id  # less a game's parameters
+        return [*names, task] if ":" in task else names
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump()

@@ -23,7 +23,7 @@ from evorun.rollouts.environments import STOCK
 from evorun.strategies import Strategy
 from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
-from evorun.support.imports import is_installed, module_places
+from evorun.support.imports import is_installed, module_places, places_within
 
 _OUR_PACKAGES = ("evorun.strategies.", "evorun.optim.", "evorun.policies.", "evorun.learners.")
 _BUILT_IN_PACKAGES = (*_OUR_PACKAGES, "gymnasium.wrappers.", STOCK)
@@ -81,17 +81,27 @@ def require_trusted(
 
 
 def remember_own(config: Config) -> None:
-    """For a configuration that the user has composed."""
-    _remember(_foreign_code(config, (), joins_cluster=True))
+    """For a configuration that the user has composed. A process with another import path will use `import_from`."""
+    named = _foreign_code(config, (), joins_cluster=True)
+    copies = [_Code(code.name, places_within(code.name, config.import_from)) for code in named]
+    _remember([*named, *(copy for copy in copies if copy.places)])
+
+
+def remember_cluster(config: Config) -> None:
+    _remember(_cluster(config))
 
 
 def _foreign_code(config: Config, more_names: Iterable[str], joins_cluster: bool) -> list[_Code]:
     names = [*config.named_code(), *([config.optimizer.target] if config.optimizer else []), *more_names]
     found = [_located(name, config.import_from) for name in dict.fromkeys(names) if not _is_built_in(name)]
-    if joins_cluster and (cluster := config.cluster).address:  # it gets the user's files, and its replies are pickles
-        files = f", which gets {' and '.join(cluster.files)} from {config.import_from}" if cluster.files else ""
-        found.append(_Code(f"the Ray cluster at {cluster.address}{files}"))
-    return found
+    return found + _cluster(config) * joins_cluster
+
+
+def _cluster(config: Config) -> list[_Code]:
+    """It gets the user's files, and its replies are pickles."""
+    address, files = config.cluster.address, " and ".join(config.cluster.files)
+    sent = f", which gets {files} from {config.import_from}" if files else ""
+    return [_Code(f"the Ray cluster at {address}{sent}")] if address else []
 
 
 def _is_built_in(name: str) -> bool:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evorun.games.own import is_in_python, rollout_search_move
 from evorun.games.rules import Encoder, Game, State
 from evorun.games.search import Thinking, in_lockstep, search
 from evorun.policies.masks import MASK_KEY
@@ -70,6 +71,8 @@ class RolloutPlayer(Player):
     def move(self, state: State, generator: random.Random) -> int:
         import pyspiel
 
+        if is_in_python(self.game):
+            return rollout_search_move(state, self._simulations, generator)
         rollouts = pyspiel.RandomRolloutEvaluator(1, generator.getrandbits(31))
         options = {"uct_c": 2.0, "max_memory_mb": 1000, "solve": True, "verbose": False}
         bot = pyspiel.MCTSBot(

@@ -50,7 +50,7 @@ class Normalizer:
         share, gap = added / one_if_zero(self.count + added), self.shift + offset - self.mean
         spread = (square - offset**2).clip(min=0)
         variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
-        return Normalizer(self.count + steps.sum(), self.mean + share * gap, variance)
+        return Normalizer(self.count + added.max(), self.mean + share * gap, variance)
 
 
 def nan_as_mean(centred: Array) -> Array:

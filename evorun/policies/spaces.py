@@ -79,9 +79,9 @@ def observation_encoder(space: Space[Any]) -> Callable[[Any], Vector]:
 class ActionDecoder(NamedTuple):
     """`decode` turns any `size` network outputs, NaN included, into an action inside the space."""
 
-    space: Space[Any]
     size: int
     decode: Callable[[Vector], Any]
+    space: Space[Any]
 
     def choose(self, outputs: Vector, mask: Any) -> Any:
         if mask is not None:
@@ -90,7 +90,7 @@ class ActionDecoder(NamedTuple):
 
 
 def action_decoder(space: Space[Any]) -> ActionDecoder:
-    return ActionDecoder(space, spaces.flatdim(space), _decoder(space))
+    return ActionDecoder(spaces.flatdim(space), _decoder(space), space)
 
 
 def _decoder(space: Space[Any]) -> Callable[[Vector], Any]:

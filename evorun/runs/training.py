@@ -12,7 +12,7 @@ from evorun.config.files import to_yaml
 from evorun.config.overrides import Setting
 from evorun.config.resuming import as_written, refuse_changes, with_overrides
 from evorun.config.schema import LIMITS, Config
-from evorun.config.trust import remember_own, require_trusted
+from evorun.config.trust import remember_cluster, remember_own, require_trusted
 from evorun.learners.interface import Learner
 from evorun.runs import checkpoints
 from evorun.runs.evaluation import Trained, trained_opponent
@@ -79,7 +79,7 @@ def resumed_config(
     require_trusted(folder.path, before.model_copy(update={"import_from": import_from}), trust, names, keeps_cluster)
 
     config = with_overrides(before, overrides)
-    remember_own(config)
+    remember_cluster(config)
     locate_modules(networks, config.import_from)
     if overrides:
         refuse_changes(before.plain(), config)

@@ -37,18 +37,25 @@ def locate_modules(names: Iterable[str], known: str | None) -> str | None:
     return next((folder for folder in _own_folders(known) if folder in folders.values()), known)
 
 
-def module_places(name: str, known: str | None) -> list[Path] | None:
+def module_places(name: str, known: str | None) -> tuple[Path, ...] | None:
     """The file or folders that a dotted name's first module has after `locate_modules`, without importing it."""
     top, search_path = _top_module(name), sys.path
     try:
         sys.path = [*search_path, *_own_folders(known)]
-        spec = _spec(top)
-        if spec is None:
-            return None
-        places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
-        return [Path(place).resolve() for place in places]
+        return _places(_spec(top))
     finally:
         sys.path = search_path
+
+
+def places_within(name: str, folder: str | None) -> tuple[Path, ...] | None:
+    return _places(PathFinder.find_spec(_top_module(name), [folder] if folder else []))
+
+
+def _places(spec: ModuleSpec | None) -> tuple[Path, ...] | None:
+    if spec is None:
+        return None
+    places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
+    return tuple(Path(place).resolve() for place in places)
 
 
 def is_installed(path: Path) -> bool:

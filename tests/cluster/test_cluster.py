@@ -266,7 +266,7 @@ def test_an_address_that_is_no_cluster_is_refused_in_time(cluster):
 
 
 def test_a_run_refused_after_joining_leaves_the_cluster(ray_at):
-    assert "memory" in refused(f"train strategy.population=1e12 {ray_at}")
+    assert "memory" in refused(f"train strategy.population=1e8 rollout.episodes=1e4 {ray_at}")
     assert not helpers_left()
 
 
