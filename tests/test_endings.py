@@ -236,10 +236,9 @@ def test_children_end_with_a_killed_parent(during):
         hanging_workers(1)
     elif during == "compiling":
         process = launch("train env=walker2d", env={**os.environ, "EVORUN_CACHE": "empty"})
-        wait_until(lambda: any(child.cpu_times().user > 0.3 for child in process.children()))
     else:
         process = launch(f"{SELF_PLAY} strategy.match_simulations=1e6")
-        wait_until(process.children)
+    wait_until(lambda: any(child.cpu_times().user > 0.1 for child in process.children()))
     children = process.children(recursive=True)
     for child in children:
         child.suspend()  # so that none can end by itself

@@ -17,10 +17,10 @@ from test_rollouts import assert_same_bits, setting, toy
 from evorun.cluster import shipping
 from evorun.config.compose import compose
 from evorun.config.compute import Compute
-from evorun.config.files import to_yaml
+from evorun.config.files import read_mapping, to_yaml
 from evorun.config.overrides import single_run_settings
 from evorun.config.policies import policy_spec
-from evorun.config.resuming import saved_config
+from evorun.config.resuming import as_written, with_overrides
 from evorun.kernels.task import Start, Task, Unsupported
 from evorun.policies.architecture import ModuleSpec
 from evorun.policies.normalizer import Normalizer
@@ -121,7 +121,7 @@ def test_listed_files_keep_their_places_through_a_local_resume_and_from_another_
     file.write_text(to_yaml(compose([], single_run_settings(line.split()))))
     monkeypatch.chdir("data")
     for overrides in ("cluster=local", f"{RAY}=other:6379"):
-        config = saved_config(file, single_run_settings(overrides.split()))
+        config = with_overrides(as_written(read_mapping(file)), single_run_settings(overrides.split()))
         file.write_text(to_yaml(config))
     files = {Path(name): here / name for name in ("data/x/level.txt", "data/y")}
     assert Compute(config, 1)._destination(3) == ("other:6379", 5, files, 3)

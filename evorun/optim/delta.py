@@ -9,7 +9,7 @@ from torch import Tensor
 from evorun.kernels.adam_delta import WIDTH, adam_delta_kernel
 from evorun.kernels.toolchain.cache import load_kernel
 from evorun.optim.base import TensorwiseOptimizer
-from evorun.support.options import Count, Decay, Flag, NonNegative, Positive, checked
+from evorun.support.options import Decay, Flag, Limit, NonNegative, Positive, checked
 from evorun.support.threads import split_over_threads
 
 FUSED_FROM = 2**17  # elements; smaller tensors gain too little to be worth a compilation
@@ -20,7 +20,7 @@ def adam_delta(
     grad: Tensor,
     m: Tensor,
     v: Tensor,
-    step: Count,
+    step: Limit,
     lr: NonNegative = 1e-3,
     betas: tuple[Decay, Decay] = (0.9, 0.999),
     eps: Positive = 1e-8,
