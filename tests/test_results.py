@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import scipy.stats
+import torch
 from helpers import SMALL, evorun, outcome, refused, rows, summary
 
 from evorun import load_policy
@@ -57,17 +58,19 @@ def test_the_score_has_the_standard_error_of_a_hundred_episodes():
     assert f"± {played['stderr']:.3g} over 100" in result.stderr
 
 
-def test_weights_that_overflow_end_the_run_unsaved():
+def test_weights_that_overflow_end_the_run_and_its_best_policy_is_kept():
     Path("wild.py").write_text(
         "from evorun.strategies import SNES\n"
         "class Wild(SNES):\n"
         "    def _learn(self, fitness):\n"
-        "        self.layout.write((self.layout.read() + 1) * 1e15)\n"
+        "        super()._learn(fitness)\n"
+        "        self.layout.write(self.layout.read() / (self.generation < 30))\n"
     )
-    line = f"train {SMALL} strategy=snes strategy._target_=wild.Wild checkpoint.every_seconds=0 --out run"
+    line = f"train {LEARNING} strategy=snes strategy._target_=wild.Wild eval.every=10 stop.generations=35 --out run"
     assert "weights have become NaN or infinite" in evorun(line, code=1).stderr
     assert (summary("run")["status"], summary("run")["score"]) == ("failed", None)
-    assert np.isfinite(load_policy("run", "last").parameters).all()
+    assert torch.load("run/checkpoints/best.pt")["progress"]["generation"] == summary("run")["best_generation"] >= 10
+    assert np.isfinite([load_policy("run", which).parameters for which in ("best", "last")]).all()
 
 
 def test_eval_refuses_an_edited_configuration_and_does_without_a_deleted_one():

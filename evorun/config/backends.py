@@ -38,7 +38,7 @@ class Backends(NamedTuple):
     scoring: Rollouts  # the real environment, as `evorun eval` plays it
 
 
-def backends_for(config: Config, compute: Compute, resumed: bool) -> Backends:
+def backends_for(config: Config, compute: Compute, resumed: bool = False) -> Backends:
     environment = env_spec(config.env)
     with environment.probe() as env:
         spec, traits = policy_spec(config, env), inspect_env(environment, env)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 from torch.optim import Optimizer
 
 from evorun.learners.interface import Settings, Step, follow_lr_schedule
@@ -136,19 +135,10 @@ class EvolutionLearner:
         with interrupts.allowed():
             return self._rollouts.play(population, seeds, normalizer)
 
-    def _solution(self) -> Tensor:
-        solution = self._strategy.solution()
-        if not solution.isfinite().all():
-            raise Diverged(
-                f"The policy's weights have become NaN or infinite by generation {self._strategy.generation}. "
-                "Lower strategy.sigma or optimizer.lr."
-            )
-        return solution
-
     def validate(self) -> float:
         # The same episodes every time, so that two generations differ by their policies and not by luck.
         seeds = self._seeds("validation", self._settings.validation_episodes)
-        alone = DensePopulation(placed(self._solution(), self._strategy.device)[None])
+        alone = DensePopulation(placed(self._strategy.solution(), self._strategy.device)[None])
         return self._play(alone, seeds, self._normalizer).mean_return()
 
     def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
@@ -156,9 +146,14 @@ class EvolutionLearner:
         return self._real_rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer).returns
 
     def state_dict(self) -> dict[str, Any]:
+        if not (parameters := self._strategy.solution()).isfinite().all():
+            raise Diverged(
+                f"The policy's weights have become NaN or infinite by generation {self._strategy.generation}. "
+                "Lower strategy.sigma or optimizer.lr."
+            )
         policy = {
             "spec": self._described_spec,
-            "parameters": self._solution(),
+            "parameters": parameters,
             "normalizer": pack_normalizer(self._normalizer),
         }
         return {"policy": policy, "strategy": self._strategy.state_dict()}

@@ -15,7 +15,7 @@ from evorun.runs.metrics import MetricsLog
 from evorun.runs.progress import Progress, Reporter
 from evorun.runs.tensorboard import TensorBoardLog
 from evorun.support import interrupts
-from evorun.support.errors import RunError
+from evorun.support.errors import Diverged, RunError, UsageError
 from evorun.support.states import snapshot, storable
 from evorun.support.versions import version_record
 
@@ -86,13 +86,12 @@ class Loop:
                     self._save()
             if not self._validation_is_due() and self._progress.last_return is None:
                 self._progress.last_return = self._learner.validate()
+            self._save()
         except BaseException as ending:
-            if not self._learner.half_updated:
-                with contextlib.suppress(*[Exception] * isinstance(ending, Exception)):  # the first error matters
-                    self._save()
+            with contextlib.suppress(*[Exception] * isinstance(ending, Exception)):  # the first error matters
+                self._save_what_is_whole()
             interrupts.check()  # a scheduler's signal may have reached a worker first
             raise
-        self._save()
 
     def _validation_is_due(self) -> bool:
         """By the generation's number alone, so that where a run stops has no effect on later ones."""
@@ -138,17 +137,25 @@ class Loop:
             mean, stderr = mean_and_stderr(self._learner.score(state))
         return {"score": mean, "score_stderr": stderr}
 
+    def _save_what_is_whole(self) -> None:
+        """If the present state is ruined, that is still the best one so far."""
+        try:
+            if self._learner.half_updated:
+                raise Diverged
+            self._save()
+        except (Diverged, UsageError):
+            if self._best:
+                checkpoints.write(self._folder.checkpoints / checkpoints.BEST, self._checkpoint(**self._best))
+            raise
+
+    def _checkpoint(self, progress: dict[str, Any], learner: dict[str, Any]) -> checkpoints.Checkpoint:
+        fixed = {"config": self._config.plain(), "backend": self._learner.backend, "opponent": self._opponent}
+        return {**fixed, "progress": progress, "learner": learner, "best": self._best}
+
     def _save(self) -> None:
         for log in self._logs:
             log.sync()  # a checkpoint must never be ahead of its rows
-        checkpoint = {
-            "config": self._config.plain(),
-            "backend": self._learner.backend,
-            "opponent": self._opponent,
-            "progress": asdict(self._progress),
-            "learner": self._learner.state_dict(),
-            "best": self._best,
-        }
+        checkpoint = self._checkpoint(asdict(self._progress), self._learner.state_dict())
         checkpoints.save(self._folder.checkpoints, checkpoint, self._config.checkpoint.keep)
         self._folder.write_summary(self._summary("running"))
         self._saved_at = time.perf_counter()
