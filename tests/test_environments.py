@@ -67,6 +67,8 @@ def echo(habit):
         ("list_end", ["True or False as terminated", "[False]"]),
         ("no_space", ["observation_space"]),
         ("blind", ["NaN"]),
+        ("dazzled", ["infinite"]),
+        ("swapped", ["True or False as terminated"]),
     ],
 )
 def test_what_would_train_on_garbage_is_refused(habit, words):
@@ -78,7 +80,12 @@ def test_ordinary_habits_change_no_bit():
     assert "seed" not in evorun(train("as_list", "stop.generations=2 --out run")).stderr.replace("seed 0", "")
     for habit in ("as_list", "as_row", "list_reward", "no_info", "forgets_super"):
         assert np.array_equal(play(echo(habit)).returns, play(echo("")).returns), habit
-    evorun(train("no_info"))
+
+
+@pytest.mark.parametrize("habit", ["no_info", "none_at_the_end", "warms_up", "only_one", "old_generator"])
+def test_other_ordinary_habits_train(habit):
+    evorun(train(habit, "stop.generations=1 --out run"))
+    assert np.isfinite(summary("run")["score"])
 
 
 @pytest.mark.parametrize(
@@ -101,10 +108,10 @@ def test_observations_are_checked_part_by_part(space, good, bad):
 
 def test_what_goes_wrong_after_the_check_still_stops_the_run():
     assert "has 1 numbers" in evorun(train("one_number_at_last"), code=1).stderr
-    assert "observations of generation 1 was NaN" in evorun(train("goes_blind"), code=1).stderr
+    assert "generation 1's observations were NaN" in evorun(train("goes_blind"), code=1).stderr
 
 
-@pytest.mark.parametrize("habit", ["space", "other_space", "torch"])
+@pytest.mark.parametrize("habit", ["space", "other_space", "torch", "constructor"])
 def test_one_seed_gives_one_episode(habit):
     returns = play(echo(habit)).returns
     assert len(set(returns)) == 4
@@ -148,9 +155,10 @@ def test_the_normalizer_learns_from_the_finite_inputs(habit):
 def test_a_nan_input_counts_as_its_mean_wherever_the_policy_runs():
     result = evorun(train("prices_with_gap", "strategy.population=32 stop.generations=30 --out run"))
     assert summary("run")["score"] > -0.6  # doing nothing gives -2.5, and so does an empty normalizer
-    assert [row["nan_inputs"] for row in rows("run")] == [32] * 30
+    assert [row["non_finite_inputs"] for row in rows("run")] == [32] * 30
     assert "In all, 960 of the policy's inputs were NaN" in result.stderr
     policy = load_policy("run")
+    assert policy.act([520, np.inf]) == policy.act([520, 1e9])
     with_gap, with_mean = np.float32([520, np.nan]), np.float32([520, policy.normalizer.mean[1]])
     assert policy.act(with_gap) == policy.act(with_mean) == pytest.approx(0.2, abs=0.1)
     evorun("export run --out policy.pt2")
@@ -180,6 +188,7 @@ def test_max_steps_counts_the_policys_steps_and_wrappers_still_see_the_limit():
         env.reset(seed=0)
         assert [env.step([0.0])[3] for _ in range(150)] == [False] * 149 + [True]
     assert env.observation_space.high[-1] == 150
+    assert play(EnvSpec("habit_envs:Skipping-v0", {"habit": "warms_up"}, max_steps=7)).lengths.tolist() == [7] * 4
 
 
 def test_ataris_own_limit_holds():
@@ -203,6 +212,7 @@ def test_a_survival_weight_needs_a_bonus():
 def test_a_class_needs_no_registration_and_a_missing_id_says_how_to_name_one(monkeypatch):
     evorun(f"train {SMALL} env.id=habit_envs:Unregistered stop.generations=1 --out run")
     assert json.loads(evorun("eval run --episodes 1 --json").stdout)["lengths"] == [5]
+    assert "seed=None, options=None" in refused(f"train {SMALL} env.id=habit_envs:NoSeed")
     assert "module:ID" in refused("train env=gym env.id=Missing-v0")
     assert "old gym" not in refused("train env=gym env.id=Missing-v0")
     Path("old/gym").mkdir(parents=True)
@@ -228,6 +238,11 @@ def test_masks_are_obeyed_in_training_load_policy_and_exports(choices):
         observation, *_, info = env.step(action)
     with pytest.raises(UsageError, match=r"act\(observation, info\)"):
         policy.act(observation)
+
+
+def test_a_mask_that_only_training_meets_reaches_the_export():
+    evorun(f"train {SMALL} env.id=habit_envs:MaskedLater stop.generations=1 --out run")
+    assert "action_mask [batch, 4]" in evorun("export run --out policy.pt2").stderr
 
 
 @given(st.lists(st.floats(width=32), min_size=6, max_size=6), st.integers(1, 3), st.integers(1, 7))

@@ -82,3 +82,19 @@ def test_its_model_is_still_guarded():
     Path("heavy_hopper.xml").write_text(Path("heavy_hopper.xml").read_text().replace("1200", "1300"))
     assert "has changed" in refused("eval edited_model")
     assert "has changed" in refused("resume edited_model stop.generations=9")
+
+
+def test_a_limit_that_counted_inside_the_wrappers_still_does_and_can_be_overridden():
+    evorun("train --config own_code/config.yaml env.max_steps=30 stop.generations=1 workers=1 --out longer")
+    assert rows("longer")[0]["env_steps"] == rows("own_code")[0]["env_steps"] * 30 / 20
+
+
+def test_a_run_that_was_compiled_without_its_wrapper_goes_on_with_it():
+    wrappers = [{"_target_": "gymnasium.wrappers.TimeLimit", "max_episode_steps": 5}]
+    Path("es/config.yaml").unlink()
+    for file in Path("es/checkpoints").iterdir():
+        checkpoint = torch.load(file)
+        checkpoint["config"]["env"]["wrappers"] = wrappers
+        torch.save(checkpoint, file)
+    evorun("resume es stop.generations=8 workers=1")
+    assert rows("es")[7]["env_steps"] - rows("es")[6]["env_steps"] == 16 * 2 * 5

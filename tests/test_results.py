@@ -14,6 +14,7 @@ from helpers import SMALL, evorun, outcome, refused, rows, summary
 from evorun import load_policy
 from evorun.rollouts.seeding import first_seed
 
+BRIEF = "backend=gymnasium strategy.population=2 eval.episodes=1 eval.score_episodes=1 workers=1"
 LEARNING = "env=pendulum strategy.population=64 eval.episodes=32 eval.score_episodes=1 eval.every=50"
 
 
@@ -88,13 +89,18 @@ def test_eval_refuses_an_edited_configuration_and_does_without_a_deleted_one():
     assert file.read_text() == Path("whole/config.yaml").read_text()
 
 
+def test_a_nan_among_the_keywords_is_no_edit():
+    evorun(f"train env=hopper +env.kwargs.healthy_z_range=[0.7,nan] {BRIEF} stop.generations=1 --out run")
+    evorun("resume run stop.generations=2")
+    assert json.loads(evorun("eval run --episodes 1 --json").stdout)["lengths"] == [1]
+
+
 def test_a_model_is_identified_with_what_it_includes_and_without_its_comments():
     shutil.copy(Path(gym.__file__).with_name("envs") / "mujoco/assets/hopper.xml", "robot.xml")
     model, part = Path("robot.xml"), Path("part.xml")
     model.write_text(model.read_text().replace("<worldbody>", '<include file="part.xml"/><worldbody>'))
     part.write_text('<mujoco><option gravity="0 0 -9"/></mujoco>')
-    brief = "backend=gymnasium strategy.population=2 eval.episodes=1 eval.score_episodes=1 workers=1"
-    evorun(f"train env=hopper +env.kwargs.xml_file=robot.xml {brief} stop.generations=1 --out run")
+    evorun(f"train env=hopper +env.kwargs.xml_file=robot.xml {BRIEF} stop.generations=1 --out run")
     model.write_text(model.read_text() + "<!-- a remark -->")
     evorun("eval run --episodes 1")
     evorun("resume run stop.generations=2")

@@ -162,3 +162,13 @@ def test_a_received_folder_joins_the_import_path_only_for_trusted_code():
     tamper("run", lambda _: None)
     load_policy("run")
     assert str(Path("run").absolute()) not in sys.path
+
+
+def test_a_folder_named_like_a_trusted_module_does_not_take_its_place():
+    Path("theirs.py").write_text(MODULE)
+    evorun(f"train {BRIEF} env.wrappers=[theirs.Same] --out run")
+    tamper("run", lambda _: None)
+    Path("run/theirs").mkdir()
+    Path("run/theirs.py").rename("run/theirs/Same.py")
+    finish(launch("eval run --episodes 1"))
+    assert not Path("run/theirs/was_imported").exists()

@@ -19,7 +19,7 @@ _LINE_SECONDS = 10
 _RATE_WINDOW_SECONDS = 10
 _ODDITIES = {
     "non_finite": ("members' returns were NaN or infinite", "such members rank last"),
-    "nan_inputs": ("of the policy's inputs were NaN", "each counts as that input's mean"),
+    "non_finite_inputs": ("of the policy's inputs were NaN or infinite", "a NaN counts as that input's mean"),
 }
 
 

@@ -51,8 +51,8 @@ def _episodes(trained: Trained, request: Request) -> tuple[dict[str, Any], str]:
         console.say(f"Saved the first episode to {request.video}")
     played = trained.episodes(request.episodes, request.seed, request.backend, request.device)
     returns, lengths = played.returns, played.lengths
-    if nan_inputs := played.nan_inputs.sum():
-        console.say(f"{nan_inputs:,} of the policy's inputs were NaN, and counted as that input's mean.", "yellow")
+    if non_finite_inputs := played.non_finite_inputs.sum():
+        console.say(f"{non_finite_inputs:,} of the policy's inputs were NaN or infinite.", "yellow")
     result = _figures(returns, lengths)
     error = "" if result["stderr"] is None else f" ± {result['stderr']:,.2f}"
     return result, (

@@ -9,7 +9,7 @@ import gymnasium as gym
 
 from evorun.config.compiled import compiled_for_training, compiled_here, most_players
 from evorun.config.compute import Compute
-from evorun.config.environments import env_spec, point_out_surprises, refuse_misleading
+from evorun.config.environments import checked_traits, env_spec
 from evorun.config.policies import policy_spec
 from evorun.config.schema import Config
 from evorun.kernels.task import Unsupported
@@ -17,7 +17,6 @@ from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.batched import BatchedRollouts
 from evorun.rollouts.environments import EnvMaker, is_mujoco
-from evorun.rollouts.inspection import inspect_env
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.player import Player
 from evorun.rollouts.pooled import PooledRollouts
@@ -38,23 +37,22 @@ class Backends(NamedTuple):
     scoring: Rollouts  # the real environment, as `evorun eval` plays it
 
 
-def backends_for(config: Config, compute: Compute, resumed: bool = False) -> Backends:
+def backends_for(config: Config, compute: Compute, saved_policy: dict[str, Any] | None = None) -> Backends:
+    """A run that has begun, and so has a `saved_policy`, goes on as it was, without another check."""
     environment = env_spec(config.env)
-    with environment.probe() as env:
-        spec, traits = policy_spec(config, env), inspect_env(environment, env)
-        spec = dataclasses.replace(spec, masked=traits.masks_actions)
-        if not resumed:
-            refuse_misleading(config, env, traits)
-        point_out_surprises(config, env, traits)
-        if config.backend != "gymnasium":
-            try:
-                _require_unwrapped(config)
-                training = compiled_for_training(config, env, spec, compute)
-                return Backends(spec, training, _real_for_scoring(config, env, spec, compute.workers))
-            except Unsupported as reason:
-                if config.backend == "compiled":
-                    raise _not_compiled(reason) from reason
-                _log.info("Using the Gymnasium back end: %s.", reason)
+    with environment.probe() as env:  # closed before a worker makes its own, since some allow only one
+        spec = policy_spec(config, env)
+    masked = saved_policy["spec"]["masked"] if saved_policy else checked_traits(config, env).masks_actions
+    spec = dataclasses.replace(spec, masked=masked)
+    if config.backend != "gymnasium":
+        try:
+            _require_unwrapped(config)
+            training = compiled_for_training(config, env, spec, compute)
+            return Backends(spec, training, _real_for_scoring(config, env, spec, compute.workers))
+        except Unsupported as reason:
+            if config.backend == "compiled":
+                raise _not_compiled(reason) from reason
+            _log.info("Using the Gymnasium back end: %s.", reason)
     return worker_backends(config, compute.for_workers(environment), spec, compute)
 
 

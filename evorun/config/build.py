@@ -50,7 +50,7 @@ def build_learner(
     workers: int,
     initial: Policy | None = None,
     trained_opponent: dict[str, Any] | None = None,
-    resumed: bool = False,
+    saved_policy: dict[str, Any] | None = None,
 ) -> Learner:
     # torch's results can depend on its thread count, and its threads would compete with the kernels'.
     torch.set_num_threads(1)
@@ -61,7 +61,7 @@ def build_learner(
         raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
     compute = Compute(config, workers)
     try:
-        return _learner(config, method, compute, initial, trained_opponent, resumed)
+        return _learner(config, method, compute, initial, trained_opponent, saved_policy)
     except BaseException:
         compute.abandon()
         raise
@@ -73,12 +73,12 @@ def _learner(
     compute: Compute,
     initial: Policy | None,
     trained_opponent: dict[str, Any] | None,
-    resumed: bool,
+    saved_policy: dict[str, Any] | None,
 ) -> Learner:
     if not config.env.is_game:
         if not issubclass(method, Strategy):
             raise UsageError(f"strategy={config.strategy.name} is for games, such as env=tic_tac_toe.")
-        return _evolution(config, compute, initial, backends_for(config, compute, resumed))
+        return _evolution(config, compute, initial, backends_for(config, compute, saved_policy))
 
     if config.backend == "compiled":
         raise UsageError("Games have no compiled back end. Leave backend at auto.")
@@ -87,7 +87,7 @@ def _learner(
     spec = dataclasses.replace(policy_spec(config, env, with_value=not issubclass(method, Strategy)), masked=True)
     if not issubclass(method, Strategy):
         return _self_play(config, compute, initial, spec, opponent)
-    if not resumed:
+    if not saved_policy:
         refuse_misleading(config, env, Traits(masks_actions=True, reports_survival_bonus=False))
     return _evolution(config, compute, initial, worker_backends(config, GameEnvMaker(opponent), spec, compute))
 

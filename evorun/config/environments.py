@@ -8,7 +8,7 @@ import gymnasium as gym
 from evorun.config.schema import Config, Env
 from evorun.rollouts.arena import BONUS_KEYS
 from evorun.rollouts.environments import DEFAULT_STEP_CAP, EnvSpec, own_step_limit
-from evorun.rollouts.inspection import Traits
+from evorun.rollouts.inspection import Traits, inspect_env, stock_traits
 from evorun.rollouts.seeding import layers
 from evorun.support.errors import UsageError
 
@@ -19,8 +19,20 @@ def env_spec(env: Env) -> EnvSpec:
     return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
 
 
+def checked_traits(config: Config, closed: gym.Env[Any, Any]) -> Traits:
+    """`closed` is an instance that shows the wrappers and the limit."""
+    environment = env_spec(config.env)
+    if environment.is_stock(closed) and not config.env.reuse:
+        with environment.make() as env:
+            traits = stock_traits(env)
+    else:
+        traits = inspect_env(environment)
+    refuse_misleading(config, closed, traits)
+    _point_out_surprises(config, closed, traits)
+    return traits
+
+
 def refuse_misleading(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
-    """For a new run. One that has begun goes on as it was."""
     for layer in layers(env):
         if isinstance(layer, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
             raise UsageError(
@@ -39,7 +51,7 @@ def refuse_misleading(config: Config, env: gym.Env[Any, Any], traits: Traits) ->
         )
 
 
-def point_out_surprises(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
+def _point_out_surprises(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
     name = config.env.id
     if not own_step_limit(env):
         _log.info(
@@ -48,7 +60,7 @@ def point_out_surprises(config: Config, env: gym.Env[Any, Any], traits: Traits) 
     if traits.unseeded:
         _log.warning(
             "%s has randomness that cannot be seeded: with one seed, two episodes differ in %s. "
-            "This run will not repeat exactly. Draw from self.np_random instead.",
+            "This run will not repeat exactly. Draw from self.np_random, and keep no state outside the instance.",
             name,
             traits.unseeded,
         )

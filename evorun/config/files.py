@@ -36,7 +36,7 @@ def read_layers(paths: list[Path]) -> list[Setting]:
 
 def read_settings(path: Path) -> list[Setting]:
     """A user's file as overrides. A group is chosen by `env: NAME`, by `env.name`, or in a `defaults` list."""
-    mapping, settings = migrated(read_mapping(path, typed_by_user=True)), []
+    mapping, settings = migrated(read_mapping(path, typed_by_user=True), for_overriding=True), []
     defaults = mapping.pop("defaults", None) or []
     for entry in defaults if isinstance(defaults, list) else [defaults]:
         if isinstance(entry, dict):

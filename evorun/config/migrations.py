@@ -7,19 +7,20 @@ from evorun.support.errors import UsageError
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
 
 
-def migrated(config: dict[str, Any]) -> dict[str, Any]:
+def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, Any]:
     """A file that a user wrote, which has only some of the keys, stays as it is."""
     version, env = config.get("format_version"), config.get("env")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(f"This configuration has format {version}, from a later evorun. Upgrade evorun to open it.")
     if version is None and isinstance(env, dict) and "xml_checksum" in env:
-        return {**config, "env": _env_from_format_1(env), "format_version": 2}
+        return {**config, "env": _env_from_format_1(env, for_overriding), "format_version": 2}
     return config
 
 
-def _env_from_format_1(env: dict[str, Any]) -> dict[str, Any]:
+def _env_from_format_1(env: dict[str, Any], for_overriding: bool) -> dict[str, Any]:
     wrappers = env.get("wrappers")
     if wrappers and isinstance(wrappers, list) and env.get("max_steps"):  # which counted inside the wrappers
-        limit = {"_target_": "gymnasium.wrappers.TimeLimit", "max_episode_steps": env["max_steps"]}
+        steps = "${env.max_steps}" if for_overriding else env["max_steps"]
+        limit = {"_target_": "gymnasium.wrappers.TimeLimit", "max_episode_steps": steps}
         env = {**env, "wrappers": [limit, *wrappers]}
     return {**env, "model_checksum": None}

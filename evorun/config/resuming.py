@@ -46,7 +46,8 @@ def refuse_changes(before: dict[str, Any], after: Config) -> None:
         raise UsageError(CHANGED_MODEL)
     old, new = dict(leaves(before)), dict(leaves(after.plain()))
     for key in {**new, **old}:
-        if old.get(key) != new.get(key) and not key.startswith((*CHANGEABLE, *_MODEL_KEYS)):
+        differs = old.get(key) != new.get(key) and repr(old.get(key)) != repr(new.get(key))  # NaN is not itself
+        if differs and not key.startswith((*CHANGEABLE, *_MODEL_KEYS)):
             raise _refusal(key)
 
 

@@ -69,6 +69,8 @@ class EvolutionLearner:
             fitness = returns - (1 - settings.survival_weight) * bonuses
         steps, metrics = self._measure(episodes, returns, library_of(fitness).isfinite(fitness))
 
+        if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask
+            self._described_spec = {**self._described_spec, "masked": True}
         with self._updating():
             if strategy.device == HOST:
                 strategy.tell(placed(fitness, HOST))  # which a user's strategy may have overridden
@@ -84,24 +86,24 @@ class EvolutionLearner:
     def _measure(self, episodes: Episodes, returns: Array, usable: Array) -> tuple[int, dict[str, Any]]:
         """The steps and the metrics of a generation that there is something to learn from."""
         xp, generation = library_of(returns), self._strategy.generation + 1
-        counts = (usable.sum(), episodes.lengths.sum(), episodes.nan_inputs.sum())
+        counts = (usable.sum(), episodes.lengths.sum(), episodes.non_finite_inputs.sum())
         figures = (xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max())
         # From a GPU these come in one transfer, which is all that a generation waits for.
-        count, steps, nan_inputs, total, best = xp.stack([*counts, *figures]).tolist()
+        count, steps, non_finite_inputs, total, best = xp.stack([*counts, *figures]).tolist()
         if count == 0:
             raise RunError(
                 f"Every member's return in generation {generation} was NaN or infinite. "
                 "Check the environment's rewards, or lower strategy.sigma or optimizer.lr."
             )
-        if nan_inputs == steps * len(self._normalizer.mean):
+        if non_finite_inputs == steps * len(self._normalizer.mean):
             raise RunError(
-                f"Every number in the observations of generation {generation} was NaN. Check the environment."
+                f"All of generation {generation}'s observations were NaN or infinite. Check the environment."
             )
         return int(steps), {
             "return_mean": total / count,
             "return_max": best,
             "non_finite": len(returns) - int(count),
-            "nan_inputs": int(nan_inputs),
+            "non_finite_inputs": int(non_finite_inputs),
             "sigma": self._strategy.spread,
         }
 

@@ -8,6 +8,7 @@ import numpy as np
 from evorun.support.arrays import Array, cast, device_of, library_of, one_if_zero, placed
 
 CLIP = 10.0  # standard deviations
+HUGE = 1e18  # for an infinite input, which times a weight of zero would be NaN
 _CONSTANT_BELOW = 1e-6  # of the mean's size: float32 cannot tell less from rounding
 
 
@@ -53,5 +54,6 @@ class Normalizer:
         return Normalizer(self.count + added.max(), self.mean + share * gap, variance)
 
 
-def nan_as_mean(centred: Array) -> Array:
-    return np.where(np.isnan(centred), np.float32(0), centred)
+def made_finite(centred: Array) -> Array:
+    """A NaN counts as its input's mean."""
+    return np.where(np.isnan(centred), np.float32(0), centred.clip(-HUGE, HUGE))

@@ -9,7 +9,7 @@ from gymnasium import Space
 
 from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.masks import MASK_KEY
-from evorun.policies.normalizer import CLIP, Normalizer, nan_as_mean
+from evorun.policies.normalizer import CLIP, Normalizer, made_finite
 from evorun.policies.numpy_mlp import NumpyMLP
 from evorun.policies.spaces import Vector, action_decoder, observation_encoder
 from evorun.support.errors import UsageError
@@ -68,7 +68,7 @@ class Policy:
         if info is None and self.spec.masked:
             raise UsageError(f'This policy obeys info["{MASK_KEY}"]. Call policy.act(observation, info).')
         mask = info.get(MASK_KEY) if info and self.spec.masked is not None else None
-        return self._decoder.choose(self.outputs(nan_as_mean(self.encode(observation) - self.normalizer.shift)), mask)
+        return self._decoder.choose(self.outputs(made_finite(self.encode(observation) - self.normalizer.shift)), mask)
 
     def outputs(self, centred: Vector) -> Vector:
         if self.spec.normalize:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from evorun.policies.architecture import ModuleSpec
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.modules import build_module
-from evorun.policies.normalizer import CLIP
+from evorun.policies.normalizer import CLIP, HUGE
 from evorun.policies.policy import Policy
 from evorun.policies.spaces import LOWEST_OUTPUT, action_decoder, box_mapping
 from evorun.support.errors import RunError, UsageError
@@ -92,7 +92,7 @@ class _Exported(nn.Module):
     def forward(self, *tensors: Tensor) -> Tensor | tuple[Tensor, ...]:
         given = dict(zip(self.input_shapes, tensors, strict=True))
         inputs = torch.cat([_encoded(space, given[name]) for name, space in self._observations.items()], dim=1)
-        inputs = torch.where(inputs.isnan(), self.shift, inputs)
+        inputs = torch.where(inputs.isnan(), self.shift, inputs.clamp(-HUGE, HUGE))
         if self._normalize:
             inputs = ((inputs - self.shift) * self.scale).clamp(-CLIP, CLIP)
         inputs = inputs.reshape(inputs.shape[0], *self._shape)

@@ -10,7 +10,7 @@ from typing import Any
 
 from evorun.policies.policy import Policy
 from evorun.rollouts.environments import EnvSpec, is_mujoco, step_limit
-from evorun.rollouts.seeding import seed_global_generators, seed_own_generators
+from evorun.rollouts.seeding import made_with_seed, seed_own_generators
 from evorun.support.errors import RunError, UsageError
 from evorun.support.imports import require_extra
 from evorun.support.workers import WorkerPool
@@ -66,10 +66,9 @@ class _Camera:
     def film(self, policy: Policy, seed: int, out: Path) -> None:
         import imageio.v2 as imageio
 
-        seed_global_generators(seed)
         suffix = out.suffix.lower()
         out.parent.mkdir(parents=True, exist_ok=True)
-        with self._env_spec.make() as env, tempfile.TemporaryDirectory(dir=out.parent) as scratch:
+        with made_with_seed(self._env_spec.make, seed) as env, tempfile.TemporaryDirectory(dir=out.parent) as scratch:
             fps = env.metadata.get("render_fps") or 30
             stride = int(-(-fps // _MAX_FPS[suffix]))
             options: dict[str, Any] = {"fps": fps / stride, "macro_block_size": 2}

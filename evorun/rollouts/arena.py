@@ -7,15 +7,15 @@ import gymnasium as gym
 import numpy as np
 
 from evorun.policies.masks import MASK_KEY
-from evorun.policies.normalizer import nan_as_mean
+from evorun.policies.normalizer import made_finite
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import Vector, action_decoder, observation_encoder
 from evorun.populations.noise import CHUNK_FLOATS
 from evorun.rollouts.environments import EnvMaker, guarded, step_limit
 from evorun.rollouts.interface import Episodes
-from evorun.rollouts.seeding import seed_global_generators, seed_own_generators
+from evorun.rollouts.seeding import made_with_seed, seed_global_generators, seed_own_generators
 
-Record: TypeAlias = tuple[float, int, float, Any, int]  # one entry of `Episodes`
+Record: TypeAlias = tuple[float, int, float, Any, int, bool]  # one entry of `Episodes`
 Episode: TypeAlias = Generator[Vector, Vector, Record]
 BONUS_KEYS = ("reward_survive", "reward_alive", "healthy_reward")
 
@@ -24,7 +24,7 @@ class Arena:
     def __init__(self, env_maker: EnvMaker, spec: PolicySpec) -> None:
         self._env_maker, self._normalize, self._obeys_masks = env_maker, spec.normalize, spec.masked is not None
         self._encode, self._decoder = observation_encoder(spec.observation_space), action_decoder(spec.action_space)
-        env = env_maker.make()
+        env = made_with_seed(env_maker.make, 0)
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
 
@@ -32,7 +32,7 @@ class Arena:
         """Yields each flat observation less `shift`, and is sent the network's outputs for it."""
         env, encode, choose, normalize = self._clean_env(seed), self._encode, self._decoder.choose, self._normalize
         observation, info = env.reset(seed=seed)
-        total, length, survival_bonus, nan_inputs = 0.0, 0, 0.0, 0
+        total, length, survival_bonus, non_finite, masked = 0.0, 0, 0.0, 0, False
         seen: list[Any] = []
         moments, most_seen = np.zeros((3, len(shift) * normalize)), max(1, CHUNK_FLOATS // len(shift))
         ended, read_bonus = False, survival_bonus_reader(env)
@@ -42,9 +42,10 @@ class Arena:
                 if len(seen) == most_seen:  # a long episode of images would not fit in memory
                     moments, seen = moments + _moments(seen), []
                 seen.append(centred)
-            if gaps := np.count_nonzero(np.isnan(centred)):
-                centred, nan_inputs = nan_as_mean(centred), nan_inputs + int(gaps)
-            action = choose((yield centred), info.get(MASK_KEY) if info and self._obeys_masks else None)
+            if odd := len(centred) - np.count_nonzero(np.isfinite(centred)):
+                centred, non_finite = made_finite(centred), non_finite + int(odd)
+            mask = info.get(MASK_KEY) if info and self._obeys_masks else None
+            action, masked = choose((yield centred), mask), masked or mask is not None
             observation, reward, terminated, truncated, info = env.step(action)
             total += reward_of(reward)
             survival_bonus += read_bonus(info or {}) or 0.0
@@ -52,13 +53,14 @@ class Arena:
             ended = terminated or truncated or length >= self._step_limit
         counts, *sums = moments + _moments(seen) if seen else moments
         with np.errstate(invalid="ignore", divide="ignore"):  # an input's finite values stand in for its others
-            return total, length, survival_bonus, (np.array(sums) * (length / counts)).ravel(), nan_inputs
+            return total, length, survival_bonus, (np.array(sums) * (length / counts)).ravel(), non_finite, masked
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
-        seed_global_generators(seed)
-        if not self._reuse:
+        if self._reuse:
+            seed_global_generators(seed)
+        else:
             self._env.close()
-            self._env = guarded(self._env_maker.make())
+            self._env = guarded(made_with_seed(self._env_maker.make, seed))
         if not self._is_stock:
             seed_own_generators(self._env, seed)
         return self._env

@@ -57,7 +57,8 @@ def episodes_in(records: Array) -> Episodes:
         lengths=lengths,
         survival_bonuses=records[:, kernel.SURVIVAL_BONUS],
         observation_sums=records[:, kernel.SUMS :],
-        nan_inputs=0 * lengths,  # these tasks' observations are finite until they blow up, which ends the episode
+        non_finite_inputs=0 * lengths,  # an episode that blows up ends before the policy sees that
+        masked=lengths < 0,
     )
 
 

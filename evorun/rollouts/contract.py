@@ -22,8 +22,9 @@ def require_form(method: str, result: Any) -> None:
             wanted, fits = "a dict", value is None or isinstance(value, Mapping)
         elif name == "reward":
             wanted, fits = "one number", (numbers := _numbers(value)) is not None and numbers.size == 1
-        else:  # a list would always count as true
-            wanted, fits = "True or False", not isinstance(value, tuple | list | Mapping) and np.size(value) == 1
+        else:  # a list would always count as true, and so would a reward in the wrong place
+            wanted, numbers = "True or False", None if isinstance(value, tuple | list) else _numbers(value)
+            fits = value is None or (numbers is not None and numbers.ravel().tolist() in ([0], [1]))
         if not fits:
             raise UsageError(
                 f"{method} must return ({', '.join(names)}) with {wanted} as {name}, but that is {_described(value)}."

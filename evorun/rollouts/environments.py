@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
+from gymnasium.wrappers import TimeLimit
 
-from evorun.rollouts.time_limit import CounterOutside, LimitInside
+from evorun.rollouts.seeding import layers
+from evorun.rollouts.time_limit import CountingPolicySteps
 from evorun.support.errors import UsageError, install_hint
 
 DEFAULT_STEP_CAP = 10_000
 STOCK = "gymnasium.envs."
-_NO_LIMIT = -1  # as gym.make takes it
 # Others may carry state across `reset`, as BipedalWalker does, and are made anew for each episode.
 _FORGET_ON_RESET = tuple(f"{STOCK}{family}." for family in ("classic_control", "mujoco", "toy_text"))
 _EXTRAS = {"Box2D": "box2d", "MuJoCo": "mujoco", "ale_py": "atari", "opencv": "atari"}
@@ -49,17 +50,18 @@ class EnvSpec:
     def make(self) -> gym.Env[Any, Any]:
         if "mujoco" in str(getattr(gym.registry.get(self.id), "entry_point", "")):
             _silence_mujoco()
-        if not (self.wrappers and self.max_steps):
-            return self._wrapped(self._bare(self.max_steps))
-        limit = LimitInside(self._bare(_NO_LIMIT), self.max_steps)
-        return CounterOutside(self._wrapped(limit), limit)
+        bare = self._bare()
+        env = self._wrapped(bare)
+        if not self.max_steps or self.is_stock(env):
+            return env
+        return CountingPolicySteps(env, next(layer for layer in layers(bare) if isinstance(layer, TimeLimit)))
 
-    def _bare(self, max_steps: int | None) -> gym.Env[Any, Any]:
+    def _bare(self) -> gym.Env[Any, Any]:
         module, _, name = self.id.rpartition(":")
         is_class = module and isinstance(getattr(importlib.import_module(module), name, None), type)
         unregistered = is_class and not any(spec.name == name for spec in gym.registry.values())
         found = gym.envs.registration.EnvSpec(name, self.id) if unregistered else self.id
-        return gym.make(found, max_episode_steps=max_steps, disable_env_checker=True, **self.kwargs)
+        return gym.make(found, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)
 
     def _wrapped(self, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         for wrapper in self.wrappers:

@@ -52,7 +52,8 @@ class Episodes(NamedTuple):
     lengths: Array
     survival_bonuses: Array
     observation_sums: Array
-    nan_inputs: Array
+    non_finite_inputs: Array
+    masked: Array  # whether any step had an action mask
 
     @classmethod
     def joined(cls, parts: "list[Episodes]") -> "Episodes":

@@ -1,12 +1,14 @@
 """Which seeds episodes get, and making an environment's randomness follow from its seed."""
 
+import itertools
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.utils import seeding
 
 from evorun.support.keys import derive_key
 
@@ -29,9 +31,21 @@ def seed_global_generators(seed: int) -> None:
         torch.default_generator.manual_seed(seed % 2**64)
 
 
+def made_with_seed(make: Callable[[], gym.Env[Any, Any]], seed: int) -> gym.Env[Any, Any]:
+    """A constructor may draw from `np_random` or a space, which Gymnasium would seed from the system's entropy."""
+    seed_global_generators(seed)
+    generator, keys = seeding.np_random, (derive_key(seed, "made", number) for number in itertools.count())
+    seeding.np_random = lambda seed=None: generator(next(keys) if seed is None else seed)
+    try:
+        return make()
+    finally:
+        seeding.np_random = generator
+
+
 def seed_own_generators(env: gym.Env[Any, Any], seed: int) -> None:
     """Those that `reset` leaves alone: every space's, and `np_random` if `super().reset` is forgotten."""
-    gym.Env.reset(env.unwrapped, seed=seed)
+    if env.unwrapped._np_random is None:
+        gym.Env.reset(env.unwrapped, seed=seed)
     held = (value for layer in layers(env) for value in (*attributes(layer).values(), *_spaces(layer)))
     for number, space in enumerate({id(value): value for value in held if isinstance(value, gym.Space)}.values()):
         space.seed(derive_key(seed, "space", number) % 2**31)  # with the same seed, all would draw the same numbers

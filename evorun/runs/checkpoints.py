@@ -63,7 +63,9 @@ def _from_format_1(checkpoint: Checkpoint) -> Checkpoint:
     config = migrated(checkpoint["config"])
     for policy in _policies_in(checkpoint):
         policy["spec"]["masked"] = True if config["env"]["opponent"] else None
-    return {**{key: checkpoint[key] for key in _KEYS}, "config": config}
+    dropped_a_wrapper = checkpoint["backend"] == "compiled" and config["env"]["wrappers"]
+    backend = "gymnasium" if dropped_a_wrapper else checkpoint["backend"]
+    return {**{key: checkpoint[key] for key in _KEYS}, "config": config, "backend": backend}
 
 
 def networks_in(checkpoint: Checkpoint) -> list[str]:

@@ -135,9 +135,9 @@ class RunFolder:
         self.write_config(config_text)
 
     def read_config(self) -> dict[str, Any]:
-        """In today's format. If config.yaml is gone, it is the last checkpoint's copy."""
-        if self.config_file.is_file():
-            return migrated(read_yaml(self.config_file))
+        """In today's format. If config.yaml is gone or empty, it is the last checkpoint's copy."""
+        if os.path.lexists(self.config_file) and (written := read_yaml(self.config_file)):
+            return migrated(written)
         from evorun.config.interpolation import escaped  # these import too much for a listing of ordinary runs
         from evorun.runs import checkpoints
 

@@ -106,7 +106,7 @@ def resume(path: Path, overrides: list[Setting], reporter: Reporter, trust: bool
                 return
             opponent, backend = saved["opponent"], config.backend if config.env.is_game else saved["backend"]
             as_before = config.model_copy(update={"backend": backend})
-            learner = build_learner(as_before, workers, None, opponent, resumed=True)
+            learner = build_learner(as_before, workers, None, opponent, saved["learner"]["policy"])
         elif folder.read_summary().get("generations"):
             raise UsageError(f"The checkpoints of {path} are gone. Its config.yaml can repeat the run.")
         else:

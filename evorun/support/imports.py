@@ -29,33 +29,21 @@ def _top_module(name: str) -> str:
 def locate_modules(names: Iterable[str], known: str | None) -> str | None:
     """The folder, `known` or else the current one, that holds a module behind these dotted names.
 
-    Where a module is not importable otherwise, its folder joins the import path, which workers inherit.
+    The folder that a module is then found in joins the import path, which workers inherit. No other does.
     """
-    folders = {top: folder for top in sorted(top_modules(names)) if (folder := _folder_holding(top, known))}
-    needed = {folder for top, folder in folders.items() if not _is_importable(top)}
-    sys.path.extend(folder for folder in dict.fromkeys(_own_folders(known)) if folder in needed - {*sys.path})
-    return next((folder for folder in _own_folders(known) if folder in folders.values()), known)
+    tops, own = sorted(top_modules(names)), _own_folders(known)
+    parents = {str(Path(place).parent) for top in tops for place in _search(top, own) or ()}
+    sys.path.extend(folder for folder in dict.fromkeys(own) if folder in parents - {*sys.path})
+    return next((folder for folder in own if any(PathFinder.find_spec(top, [folder]) for top in tops)), known)
 
 
 def module_places(name: str, known: str | None) -> tuple[Path, ...] | None:
     """The file or folders that a dotted name's first module has after `locate_modules`, without importing it."""
-    top, search_path = _top_module(name), sys.path
-    try:
-        sys.path = [*search_path, *_own_folders(known)]
-        return _places(_spec(top))
-    finally:
-        sys.path = search_path
+    return _resolved(_search(_top_module(name), _own_folders(known)))
 
 
 def places_within(name: str, folder: str | None) -> tuple[Path, ...] | None:
-    return _places(PathFinder.find_spec(_top_module(name), [folder] if folder else []))
-
-
-def _places(spec: ModuleSpec | None) -> tuple[Path, ...] | None:
-    if spec is None:
-        return None
-    places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
-    return tuple(Path(place).resolve() for place in places)
+    return _resolved(_places(PathFinder.find_spec(_top_module(name), [folder] if folder else [])))
 
 
 def is_installed(path: Path) -> bool:
@@ -67,18 +55,21 @@ def _own_folders(known: str | None) -> list[str]:
     return [*([str(Path(known).expanduser().absolute())] if known else []), str(Path.cwd())]
 
 
-def _folder_holding(top: str, known: str | None) -> str | None:
-    return next((folder for folder in _own_folders(known) if PathFinder.find_spec(top, [folder])), None)
-
-
-def _spec(top: str) -> ModuleSpec | None:
+def _search(top: str, last_resorts: list[str]) -> list[str] | None:
     importlib.invalidate_caches()  # the user may just have written the file
+    search_path = sys.path
     try:
-        return importlib.util.find_spec(top)
+        sys.path = [*search_path, *(folder for folder in dict.fromkeys(last_resorts) if folder not in search_path)]
+        return _places(importlib.util.find_spec(top))
     except ValueError:  # no name, or loaded from no file
         return None
+    finally:
+        sys.path = search_path
 
 
-def _is_importable(top: str) -> bool:
-    """Any folder counts as a package, so a mere folder of that name elsewhere does not count."""
-    return bool((spec := _spec(top)) and spec.origin)
+def _places(spec: ModuleSpec | None) -> list[str] | None:
+    return list(spec.submodule_search_locations or [str(spec.origin)] * spec.has_location) if spec else None
+
+
+def _resolved(places: list[str] | None) -> tuple[Path, ...] | None:
+    return None if places is None else tuple(Path(place).resolve() for place in places)

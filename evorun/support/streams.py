@@ -11,7 +11,7 @@ class _Forgiving(io.FileIO):
         try:
             return super().write(content)
         except OSError as error:
-            if error.errno not in (errno.EPIPE, errno.EIO):
+            if self.fileno() == 1 and error.errno not in (errno.EPIPE, errno.EIO):  # results on a full disk
                 raise
             return len(content)
 

@@ -1,6 +1,7 @@
 """Environments with users' habits. The task is to answer with the first number seen, five times; 0 is the best."""
 
 import ctypes
+import fcntl
 import multiprocessing
 import os
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import WrapperSpec
 
 
 class Echo(gym.Env):
@@ -21,6 +23,12 @@ class Echo(gym.Env):
         self.start_space = spaces.Dict(x=spaces.Box(-1, 1, (2,)))
         if habit == "own_generator":
             self.rng = np.random.default_rng()
+        if habit == "old_generator":
+            self.np_random = np.random.RandomState(0)
+        self.offset = self.action_space.sample() * self.np_random.uniform() if habit == "constructor" else 0
+        if habit == "only_one":
+            self.lock = Path("lock").open("w")  # noqa: SIM115
+            fcntl.flock(self.lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if habit == "no_space":
             del self.observation_space
 
@@ -36,6 +44,10 @@ class Echo(gym.Env):
                 return (2 * torch.rand(2) - 1).numpy()
             case "own_generator":
                 return self.rng.uniform(-1, 1, 2)
+            case "old_generator":
+                return self.np_random.randint(2, size=2) * 1.0
+            case "constructor":
+                return np.zeros(2) + self.offset
             case "fixed":
                 return np.array([0.5, 1001])
         return self.np_random.uniform(-1, 1, 2)
@@ -48,17 +60,20 @@ class Echo(gym.Env):
             "prices_without_end": np.where([False, self.t == 0], np.inf, prices),
             "prices_and_a_blank": prices * [1, np.nan],
             "blind": self.x * np.nan,
+            "dazzled": self.x * np.inf,
+            "warms_up": self.x * (np.nan if self.t < 15 else 1),
+            "none_at_the_end": None if self.t == 5 else self.x,
             "goes_blind": self.x * (np.nan if self.np_random_seed > 2**30 else 1),
             "one_number": self.x[1:],
             "three_numbers": np.append(self.x, 0),
-            "one_number_at_last": self.x[1:] if self.t == 15 else self.x,
+            "one_number_at_last": self.x[1:] if self.np_random_seed > 2**30 else self.x,
             "as_list": self.x.tolist(),
             "as_row": self.x[None],
             "as_dict": {"x": self.x},
         }.get(self.habit, self.x)
 
     def reset(self, *, seed=None, options=None):
-        if self.habit != "forgets_super":
+        if self.habit not in ("forgets_super", "old_generator"):
             super().reset(seed=seed)
         if self.habit == "notes_seeds":
             np.random.RandomState(seed)  # which takes only 32 bits
@@ -71,17 +86,23 @@ class Echo(gym.Env):
         return None if self.habit == "no_info" else {}
 
     def step(self, action):
-        reward = self.day if self.habit == "next_day" else -abs(float(np.ravel(action)[0]) - float(self.x[0]))
+        reward = -abs(float(np.ravel(action)[0]) - float(self.x[0]))
         self.t, self.x = self.t + 1, self.draw()
-        ended = self.t >= (20 if self.habit == "one_number_at_last" else 5)
+        ended = self.t >= (20 if self.habit in ("warms_up", "next_day") else 5)
         self.misbehave()
         return {
             "four_values": (self.observe(), reward, ended, {}),
             "list_reward": (self.observe(), [reward], ended, False, {}),
             "two_rewards": (self.observe(), np.array([reward, 0]), ended, False, {}),
+            "next_day": (self.observe(), self.day * ended, ended, False, {}),
+            "swapped": (self.observe(), ended, reward, False, {}),
             "list_end": (self.observe(), reward, [ended], False, {}),
             "alive_bonus": (self.observe(), reward + 1, ended, False, {"reward_alive": 1}),
         }.get(self.habit, (self.observe(), reward, ended, False, self.info()))
+
+    def close(self):
+        if self.habit == "only_one":
+            self.lock.close()
 
     def misbehave(self):
         if self.habit == "chatty":
@@ -113,6 +134,19 @@ class Masked(Echo):
         return observation, float(np.sum(action == 2)), *rest
 
 
+class MaskedLater(Masked):
+    def info(self):
+        return super().info() if self.np_random_seed > 1 else {}
+
+    def step(self, action):
+        return super().step(action if self.np_random_seed > 1 else 2 + (self.t + 1) % 4)
+
+
+class NoSeed(Echo):
+    def reset(self):
+        return super().reset()
+
+
 class Unregistered(Echo):
     pass
 
@@ -131,3 +165,4 @@ def heavier(env):
 
 gym.register("Echo-v0", Echo, max_episode_steps=100)
 gym.register("Masked-v0", Masked)
+gym.register("Skipping-v0", Echo, additional_wrappers=(WrapperSpec("Twice", "habit_envs:Twice", {}),))
