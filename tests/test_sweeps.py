@@ -80,6 +80,18 @@ def test_resume_finishes_interrupted_and_unstarted_jobs(launcher, number, code):
         assert outcome(f"sweep/{job}") == outcome(f"single{job}")
 
 
+def test_a_hangup_of_the_whole_group_saves_parallel_jobs_and_ends_quietly():
+    line = f"train -m {SMALL} seed=range(3) stop.generations=1e9 {JOBLIB} --out sweep"
+    process = launch(line, start_new_session=True)
+    for job in range(2):
+        wait_for_rows(f"sweep/{job}", 3)
+    children = process.children(recursive=True)
+    os.killpg(process.pid, signal.SIGHUP)
+    assert "resource_tracker" not in finish(process, 128 + signal.SIGHUP)
+    wait_until(lambda: all_gone(children))
+    assert {summary(f"sweep/{job}")["status"] for job in range(2)} == {"interrupted"}
+
+
 @pytest.mark.parametrize(
     ("line", "word"),
     [

@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from multiprocessing import resource_tracker
 from pathlib import Path
 
 import psutil
@@ -96,7 +97,11 @@ class Jobs:
 def tie_joblib_to_this_process() -> None:
     """Its workers that have had no job yet would outlive a killed launcher by minutes."""
     import joblib  # type: ignore[import-untyped]
+    from joblib.externals.loky.backend import resource_tracker as loky_tracker  # type: ignore[import-untyped]
 
+    with interrupts.shielding_children():  # these clean up after all others have ended, and then end too
+        resource_tracker.ensure_running()
+        loky_tracker.ensure_running()
     backend = joblib.parallel.BACKENDS["loky"]
     joblib.register_parallel_backend("loky", functools.partial(backend, initializer=_serve, initargs=(os.getpid(),)))
 

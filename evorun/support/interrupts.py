@@ -81,3 +81,13 @@ def deferred() -> AbstractContextManager[None]:
 def allowed() -> AbstractContextManager[None]:
     """This block changes nothing that is saved, so a signal may abandon it at once."""
     return _mode(deferring=False)
+
+
+@contextmanager
+def shielding_children() -> Iterator[None]:
+    """A process started in this block is deaf to SIGHUP and the other endings besides SIGINT and SIGTERM."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _OTHER_ENDINGS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
