@@ -2,14 +2,13 @@
 
 import ast
 import contextlib
-import importlib.util
 import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from evorun.support.errors import UsageError
-from evorun.support.imports import is_installed, top_modules
+from evorun.support.imports import is_installed, search_module, top_modules
 
 MAX_BYTES = 400e6  # Ray takes a little more
 
@@ -33,12 +32,8 @@ def own_modules(names: Iterable[str]) -> list[Path]:
 
 
 def _location(name: str) -> Path | None:
-    try:
-        spec = importlib.util.find_spec(name)
-    except ValueError:  # loaded, but from no file
-        return None
-    places = [*(spec.submodule_search_locations or ()), *[spec.origin] * spec.has_location] if spec else []
-    return Path(places[0]).absolute() if places and places[0] else None
+    places = search_module(name)
+    return Path(places[0]).absolute() if places else None
 
 
 def _imported_by(module: Path) -> list[str]:

@@ -15,7 +15,7 @@ from evorun.config.hints import unknown_key
 from evorun.config.overrides import GROUPS
 from evorun.config.schema import Cluster, Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
-from evorun.support.nested import first_not_plain, leaves
+from evorun.support.nested import is_plain, leaves
 
 Model = TypeVar("Model", bound=BaseModel)
 Chosen = TypeVar("Chosen", bound=Component)
@@ -70,7 +70,7 @@ def check_options(section: str, component: Chosen, config: Config) -> Chosen:
     model = create_model(section, __base__=Section, **fields)
     options = _validated(model, component.options, f"{section}.", _keys(Config, config.plain(), ""))
     # A default that YAML cannot hold, such as a class, is left to the constructor.
-    plain = {name: _as_lists(value) for name, value in options if not first_not_plain(value)}
+    plain = {name: _as_lists(value) for name, value in options if is_plain(value)}
     return type(component).model_validate({**component.model_dump(), **plain})
 
 

@@ -32,14 +32,14 @@ def locate_modules(names: Iterable[str], known: str | None) -> str | None:
     The folder that a module is then found in joins the import path, which workers inherit. No other does.
     """
     tops, own = sorted(top_modules(names)), _own_folders(known)
-    parents = {str(Path(place).parent) for top in tops for place in _search(top, own) or ()}
+    parents = {str(Path(place).parent) for top in tops for place in search_module(top, own) or ()}
     sys.path.extend(folder for folder in dict.fromkeys(own) if folder in parents - {*sys.path})
     return next((folder for folder in own if any(PathFinder.find_spec(top, [folder]) for top in tops)), known)
 
 
 def module_places(name: str, known: str | None) -> tuple[Path, ...] | None:
     """The file or folders that a dotted name's first module has after `locate_modules`, without importing it."""
-    return _resolved(_search(_top_module(name), _own_folders(known)))
+    return _resolved(search_module(_top_module(name), _own_folders(known)))
 
 
 def places_within(name: str, folder: str | None) -> tuple[Path, ...] | None:
@@ -55,7 +55,8 @@ def _own_folders(known: str | None) -> list[str]:
     return [*([str(Path(known).expanduser().absolute())] if known else []), str(Path.cwd())]
 
 
-def _search(top: str, last_resorts: list[str]) -> list[str] | None:
+def search_module(top: str, last_resorts: Iterable[str] = ()) -> list[str] | None:
+    """Its file or folders, on the import path or else in one of those folders."""
     importlib.invalidate_caches()  # the user may just have written the file
     search_path = sys.path
     try:

@@ -1,6 +1,5 @@
 """Nested plain data, as in configurations and checkpoints."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -22,11 +21,8 @@ def map_leaves(data: Any, kind: type, function: Callable[[Any], Any]) -> Any:
     return function(data) if isinstance(data, kind) else data
 
 
-def first_not_plain(value: Any, also: tuple[type, ...] = (), key: str = "") -> tuple[str, type] | None:
-    """The key and type of the first item that is no number, text, None or one of `also`, nor a container of them."""
-    if type(value) in (dict, OrderedDict, list, tuple):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        found = (first_not_plain(item, also, f"{key}.{name}" if key else str(name)) for name, item in items)
-        return next(filter(None, found), None)
-    is_plain = type(value) in (bool, int, float, str, type(None)) or isinstance(value, also)
-    return None if is_plain else (key, type(value))
+def is_plain(value: Any) -> bool:
+    """Whether it is a number, text or None, or a container of those."""
+    if type(value) in (dict, list, tuple):
+        return all(map(is_plain, value.values() if isinstance(value, dict) else value))
+    return type(value) in (bool, int, float, str, type(None))
