@@ -14,6 +14,7 @@ NAMES = (
     "locomotion_accuracy",
     "locomotion_speed",
     "locomotion_learning",
+    "ga_learning",
     "optimizers",
     "other_presets",
     "self_play_speed",

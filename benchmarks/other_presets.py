@@ -7,7 +7,6 @@ CASES = (
     "env=ant stop.steps=3e5",
     "env=humanoid stop.steps=1.5e5",
     "env=bipedal_walker stop.steps=4e5",
-    *(f"env={env} strategy=ga stop.steps=1e7" for env in ("swimmer", "hopper", "half_cheetah", "walker2d")),
     "env=lunar_lander",
 )
 

@@ -15,5 +15,5 @@ tuned:
   es:
     policy: {hidden: [16]}
   ga:
-    strategy: {initial_sigma: 0.1}
-    rollout: {survival_weight: 0.3}
+    strategy: {initial_sigma: 0.1, sigma: 0.1}
+    rollout: {survival_weight: 0.1}

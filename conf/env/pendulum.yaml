@@ -13,7 +13,7 @@ tuned:
     eval: {episodes: 256}
     stop: {generations: 600}
   ga:
-    strategy: {population: 512, sigma: 0.1}
+    strategy: {population: 512, sigma: 0.2}
     rollout: {episodes: 8}
     stop: {generations: 300}
   snes:

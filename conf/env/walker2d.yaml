@@ -16,4 +16,6 @@ tuned:
     rollout: {survival_weight: 0.1}
   ga:
     policy: {hidden: []}
-    strategy: {initial_sigma: 0.1}
+    strategy: {initial_sigma: 0.1, sigma: 0.1}
+    rollout: {survival_weight: 0.15}
+    eval: {every: 5}  # the fittest member differs much from one generation to the next
