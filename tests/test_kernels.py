@@ -1,3 +1,4 @@
+import ctypes
 import logging
 import math
 import shutil
@@ -17,6 +18,12 @@ from evorun.policies.architecture import Architecture
 from evorun.policies.layout import Layout
 from evorun.policies.modules import build_module
 from evorun.populations import GaussianNoise
+
+
+@pytest.mark.parametrize("wrong", [np.zeros(8, np.float32), np.zeros(16)[::2], [0.0] * 8])
+def test_a_kernel_refuses_an_array_that_it_would_misread(wrong):
+    with pytest.raises(ctypes.ArgumentError):
+        load_kernel(functions_probe, "float32")(8, wrong, np.empty((4, 8)))
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 5e-7), ("float64", 2e-14)])

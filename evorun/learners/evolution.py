@@ -64,9 +64,9 @@ class EvolutionLearner:
         episodes = self._play(population, seeds, normalizer)
 
         with np.errstate(invalid="ignore", over="ignore"):
-            returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
-            bonuses = episodes.survival_bonuses.reshape(-1, seeds.per_member).mean(axis=1)
-            fitness = returns - (1 - settings.survival_weight) * bonuses
+            fitness = returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
+            if discount := 1 - settings.survival_weight:
+                fitness = returns - discount * episodes.survival_bonuses.reshape(-1, seeds.per_member).mean(axis=1)
         steps, metrics = self._measure(episodes, returns, library_of(fitness).isfinite(fitness))
 
         if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask

@@ -44,14 +44,24 @@ class Normalizer:
 
         `sums[episode]` holds the sums of (observation − shift), then the sums of its squares.
         """
-        xp, steps, sums = library_of(sums), cast(lengths * usable, "float64"), sums.reshape(len(sums), 2, -1)
-        kept = usable[:, None] & xp.isfinite(sums[:, 1])
-        added = xp.einsum("i,ij->j", steps, cast(kept, "float64"))
-        offset, square = xp.einsum("ijk->jk", xp.where(kept[:, None], sums, 0.0)) / one_if_zero(added)
+        added, totals = _totals(lengths, sums, usable)
+        offset, square = totals.reshape(2, -1) / one_if_zero(added)
         share, gap = added / one_if_zero(self.count + added), self.shift + offset - self.mean
         spread = (square - offset**2).clip(min=0)
         variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
         return Normalizer(self.count + added.max(), self.mean + share * gap, variance)
+
+
+def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
+    """Each input's steps, and its two sums, over the usable episodes in which it had a value."""
+    xp = library_of(sums)
+    # The usual case needs no masks, which cost a tenth of a short generation. A GPU would have to stop to tell.
+    if xp is np and usable.all() and np.isfinite(totals := np.einsum("ij->j", sums)).all():
+        return np.float64(lengths.sum()), totals
+    sums = sums.reshape(len(sums), 2, -1)
+    kept = usable[:, None] & xp.isfinite(sums[:, 1])
+    steps = xp.einsum("i,ij->j", cast(lengths, "float64"), cast(kept, "float64"))
+    return steps, xp.einsum("ijk->jk", xp.where(kept[:, None], sums, 0.0))
 
 
 def made_finite(centred: Array) -> Array:

@@ -20,6 +20,7 @@ import filelock
 import llvmlite.binding as llvm
 import numpy as np
 import platformdirs
+from numpy.typing import NDArray
 
 from evorun.kernels.toolchain.key import kernel_key
 from evorun.kernels.toolchain.target import ENTRY_POINT, NUMBA_SETTINGS, Target, argument_types, host_machine
@@ -92,10 +93,19 @@ def _load(build: Callable[..., Kernel], arguments: tuple[Any, ...], _pickled: by
     engine.add_object_file(llvm.ObjectFileRef.from_data(compiled_code(build, arguments, "host")))
     engine.finalize_object()
     scalars: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
-    parameters = [
-        scalars.get(kind) or np.ctypeslib.ndpointer(kind, flags="C_CONTIGUOUS")
-        for kind in argument_types(build(*arguments))
-    ]
+    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in argument_types(build(*arguments))]
     kernel: Any = ctypes.CFUNCTYPE(None, *parameters)(engine.get_function_address(ENTRY_POINT))
     kernel.engine = engine  # owns the machine code
     return kernel
+
+
+class _ArrayOf:
+    """A parameter's type for ctypes, as `np.ctypeslib.ndpointer` in half the time: a generation passes sixteen."""
+
+    def __init__(self, kind: type) -> None:
+        self._dtype: np.dtype[Any] = np.dtype(kind)
+
+    def from_param(self, array: NDArray[Any]) -> ctypes.c_void_p:
+        if array.dtype != self._dtype or not array.flags.c_contiguous:
+            raise TypeError(f"expected a contiguous array of {self._dtype}")
+        return ctypes.c_void_p(array.ctypes.data)
