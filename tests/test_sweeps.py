@@ -2,6 +2,9 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -90,6 +93,36 @@ def test_a_hangup_of_the_whole_group_saves_parallel_jobs_and_ends_quietly():
     assert "resource_tracker" not in finish(process, 128 + signal.SIGHUP)
     wait_until(lambda: all_gone(children))
     assert {summary(f"sweep/{job}")["status"] for job in range(2)} == {"interrupted"}
+
+
+def test_ctrl_c_while_parallel_workers_start_is_quiet():
+    process = launch(f"train -m {SMALL} seed=range(3) stop.generations=1e9 {JOBLIB} --out s", start_new_session=True)
+    wait_until(lambda: any("popen_loky" in str(child.as_dict(["cmdline"])) for child in process.children()))
+    time.sleep(0.1)  # into their imports, which take seconds
+    children = process.children(recursive=True)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in finish(process, 130)
+    wait_until(lambda: all_gone(children))
+
+
+def test_a_signal_that_hydra_turns_into_another_error_is_still_a_signal():
+    script = """
+import signal
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from evorun.__main__ import main
+
+def load_sweep_config(*_, **__):
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        raise AttributeError("as from OmegaConf's own clean-up")
+
+ConfigLoaderImpl.load_sweep_config = load_sweep_config
+main()
+"""
+    line = f"train -m {SMALL} seed=0,1 --out sweep"
+    done = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (143, False)
 
 
 @pytest.mark.parametrize(

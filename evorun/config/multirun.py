@@ -18,7 +18,7 @@ from omegaconf import OmegaConf
 from evorun.config.compose import PACKAGE
 from evorun.config.overrides import GROUPS, Setting, is_for_hydra, parse_override, refuse_unsupported
 from evorun.config.search import for_optuna, with_whole_intervals
-from evorun.support.errors import UsageError
+from evorun.support.errors import RunError, UsageError
 from evorun.support.imports import require_extra
 
 _FOLDER_VARIABLE = "EVORUN_SWEEP_FOLDER"  # a path inside an override would have to fit Hydra's grammar
@@ -110,10 +110,13 @@ class Multirun:
             return -math.inf if score is None or math.isnan(score) else score  # a search learns to avoid failures
 
         os.environ[_FOLDER_VARIABLE] = str(folder.absolute())
+        os.environ["HYDRA_FULL_ERROR"] = "1"  # or it prints and exits, even for an error that a signal has caused
         own_arguments = sys.argv
         sys.argv = ["evorun", "--multirun", *_FIXED, *self._for_hydra, *self._declared_lines()]
         try:
             hydra.main(config_path=f"pkg://{PACKAGE}", config_name="sweep", version_base="1.3")(task)()
+        except HydraException as error:
+            raise RunError(f"Hydra cannot run this sweep: {error}") from error
         finally:
             sys.argv = own_arguments
 

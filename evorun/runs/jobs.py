@@ -102,8 +102,13 @@ def tie_joblib_to_this_process() -> None:
     with interrupts.shielding_children():  # these clean up after all others have ended, and then end too
         resource_tracker.ensure_running()
         loky_tracker.ensure_running()
-    backend = joblib.parallel.BACKENDS["loky"]
-    joblib.register_parallel_backend("loky", functools.partial(backend, initializer=_serve, initargs=(os.getpid(),)))
+
+    class Backend(joblib.parallel.LokyBackend):  # type: ignore[misc]
+        def submit(self, *arguments: object, **keywords: object) -> object:
+            with interrupts.shielding_children():  # it starts the workers, which import for seconds before they listen
+                return super().submit(*arguments, **keywords)
+
+    joblib.register_parallel_backend("loky", functools.partial(Backend, initializer=_serve, initargs=(os.getpid(),)))
 
 
 def _serve(launcher_pid: int) -> None:

@@ -18,6 +18,7 @@ class Interrupted(BaseException):
 
 # Those that end a process unless it objects. One that it was told to ignore, as by `nohup`, stays ignored.
 _OTHER_ENDINGS = (signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGXCPU)
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, *_OTHER_ENDINGS)
 _received: int | None = None
 _deferring = True  # outside any block, as while a process exits
 _has_state = False  # whether any block further out defers signals
@@ -32,6 +33,7 @@ def listen(
     _before_raising = before_raising
     for number in (*numbers, *(other for other in _OTHER_ENDINGS if signal.getsignal(other) == signal.SIG_DFL)):
         signal.signal(number, _handle)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDINGS)
 
 
 def _handle(number: int, frame: FrameType | None) -> None:
@@ -85,8 +87,8 @@ def allowed() -> AbstractContextManager[None]:
 
 @contextmanager
 def shielding_children() -> Iterator[None]:
-    """A process started in this block is deaf to SIGHUP and the other endings besides SIGINT and SIGTERM."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _OTHER_ENDINGS)
+    """A process started in this block is deaf to the signals that would end it, until it calls `listen`."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
     try:
         yield
     finally:
