@@ -103,7 +103,7 @@ def tie_joblib_to_this_process() -> None:
         resource_tracker.ensure_running()
         loky_tracker.ensure_running()
 
-    class Backend(joblib.parallel.LokyBackend):  # type: ignore[misc]
+    class Backend(joblib.parallel.LokyBackend):
         def submit(self, *arguments: object, **keywords: object) -> object:
             with interrupts.shielding_children():  # it starts the workers, which import for seconds before they listen
                 return super().submit(*arguments, **keywords)
