@@ -1,8 +1,10 @@
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 from hypothesis import settings
 
@@ -23,6 +25,20 @@ def in_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     for number, handler in handlers.items():
         if handler != signal.getsignal(number):
             signal.signal(number, handler)
+
+
+@pytest.fixture(autouse=True)
+def forgetting_own_modules(tmp_path, monkeypatch):
+    """A command that ran in this process leaves a test's modules loaded, and the next test would get those."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    before = set(sys.modules)
+    yield
+    files = {name: getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in sys.modules.keys() - before}
+    own = {name for name, file in files.items() if str(file).startswith(str(tmp_path))}
+    for name in own:
+        del sys.modules[name]
+    for name in [name for name, spec in gym.registry.items() if getattr(spec.entry_point, "__module__", "") in own]:
+        del gym.registry[name]
 
 
 @pytest.fixture(autouse=True)
