@@ -34,7 +34,7 @@ def forgetting_own_modules(tmp_path, monkeypatch):
     before = set(sys.modules)
     yield
     files = {name: getattr(sys.modules[name], "__dict__", {}).get("__file__") for name in sys.modules.keys() - before}
-    own = {name for name, file in files.items() if str(file).startswith(str(tmp_path))}
+    own = {name for name, file in files.items() if str(file).startswith((str(tmp_path), str(HERE / "data")))}
     for name in own:
         del sys.modules[name]
     for name in [name for name, spec in gym.registry.items() if getattr(spec.entry_point, "__module__", "") in own]:
