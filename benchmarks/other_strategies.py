@@ -10,9 +10,9 @@ from benchmarks.harness import FRESH_SEEDS, ROOT, header, row, sweep, trained
 def main() -> None:
     header("Settings", "Scores", "Mean loop seconds")
     seeds = f"seed=range({FRESH_SEEDS.start},{FRESH_SEEDS.stop})"
-    for env in ("cartpole", "pendulum", "hopper"):
+    for env, episodes in (("cartpole", 20), ("pendulum", 100), ("hopper", 5)):
         for strategy in ("pgpe", "snes", "cma_es"):
-            runs = sweep(f"env={env}", f"strategy={strategy}", seeds)
+            runs = sweep(f"env={env}", f"strategy={strategy}", seeds, f"eval.score_episodes={episodes}")
             scores = ", ".join(f"{run['score']:.0f}" for run in runs)
             row(f"`env={env} strategy={strategy}`", scores, f"{sum(run['seconds'] for run in runs) / len(runs):.1f}")
 
