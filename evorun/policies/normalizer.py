@@ -55,7 +55,7 @@ class Normalizer:
 def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
     """Each input's steps, and its two sums, over the usable episodes in which it had a value."""
     xp = library_of(sums)
-    # The usual case needs no masks, which cost a tenth of a short generation. A GPU would have to stop to tell.
+    # The usual case needs no masks, which slow a short generation. A GPU would have to stop to tell.
     if xp is np and usable.all() and np.isfinite(totals := np.einsum("ij->j", sums)).all():
         return np.float64(lengths.sum()), totals
     sums = sums.reshape(len(sums), 2, -1)
