@@ -58,7 +58,7 @@ bench: setup $(PEERS)/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 bench-gpu: setup $(PEERS)/.installed
-	$(BIN)/python -c "from evorun.config.devices import usable_device; usable_device('cuda')"
+	$(BIN)/python -c "from evorun.compute.devices import usable_device; usable_device('cuda')"
 	$(PEERS)/bin/pip install --quiet "jax[cuda13]" -c $(PEER_LIST)
 	$(BIN)/python -m benchmarks gpu_speed
 

@@ -2,7 +2,7 @@ import argparse
 import importlib
 import platform
 
-from evorun.support.threads import usable_cores
+from evorun.compute.threads import usable_cores
 
 NAMES = (
     "classic_speed",

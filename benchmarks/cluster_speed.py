@@ -14,11 +14,11 @@ import platformdirs
 import psutil
 
 from benchmarks.harness import ROOT, header, row, trained
-from evorun.cluster.pool import Destination, RayPool
+from evorun.compute.cluster.pool import Destination, RayPool
 from evorun.config.build import build_learner
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
-from evorun.learners.interface import Learner
+from evorun.learners.base import Learner
 from evorun.rollouts.pooled import shrinking_parts
 
 TESTS = ROOT / "tests/cluster"

@@ -4,7 +4,7 @@ import torch
 
 from benchmarks import classic_speed
 from benchmarks.harness import header, row, training_speed
-from evorun.config.devices import usable_device
+from evorun.compute.devices import usable_device
 
 CASES = (
     "env=hopper policy.hidden=[] strategy.population=16384",

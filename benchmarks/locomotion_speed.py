@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import header, peer, row, trained, training_speed
 from evorun import load_policy
-from evorun.rollouts.environments import EnvSpec
+from evorun.environments.making import EnvSpec
 
 TASKS = {"swimmer": "Swimmer-v5", "hopper": "Hopper-v5", "half_cheetah": "HalfCheetah-v5", "walker2d": "Walker2d-v5"}
 SETTINGS = ("policy.hidden=[]", "strategy.population=64", "stop.steps=1e7", "eval.score_episodes=1")

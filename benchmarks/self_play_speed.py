@@ -9,11 +9,11 @@ from open_spiel.python.algorithms import mcts
 
 from benchmarks.harness import header, row, trained
 from evorun import load_policy
+from evorun.compute.processes import collect_garbage_rarely
 from evorun.games.players import SearchPlayer
 from evorun.games.rules import Encoder
 from evorun.games.self_play import Exploration, SelfPlayer
-from evorun.policies.modules import build_module
-from evorun.support.processes import collect_garbage_rarely
+from evorun.networks.modules import build_module
 
 EXPLORATION = Exploration(root_noise=0.25, temperature=1.0, sampled_moves=12, search_value_share=0.5)
 CACHE, LOCKSTEP = 16384, 32  # the defaults

@@ -18,11 +18,11 @@ import psutil
 import torch
 
 from benchmarks.harness import EVORUN, header, row
+from evorun.compute.threads import usable_cores
 from evorun.runs import checkpoints
 from evorun.runs.folder import RunFolder, is_sweep
 from evorun.runs.listing import find_runs
 from evorun.support.nested import map_leaves
-from evorun.support.threads import usable_cores
 
 SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 SIGNALS_EACH = 200

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evorun.kernels.functions import sin_cos, tanh, wrap_angle
-from evorun.kernels.lanes import Doubles, Floats, Integers, Zero, convert, lane_value, load, local, store
-from evorun.kernels.noise import threefry
-from evorun.kernels.toolchain.cache import load_kernel
+from evorun.compiler.cache import load_kernel
+from evorun.compiler.lanes import Doubles, Floats, Integers, Zero, convert, lane_value, load, local, store
+from evorun.compiler.maths import sin_cos, tanh, wrap_angle
+from evorun.populations.noise_kernel import threefry
 
 WIDTH = 8
 DOUBLE = Zero("float64", WIDTH)

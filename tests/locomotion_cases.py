@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 from kernel_probes import compiled_steps
 
-from evorun.kernels.catalog import compiled_task
-from evorun.rollouts.environments import EnvSpec
+from evorun.environments.making import EnvSpec
+from evorun.tasks.catalog import compiled_task
 
 # Linear policies that evorun trained, with their normalizers folded in: action = clip(weight·observation + bias).
 GAITS = json.loads((Path(__file__).parent / "data/gaits.json").read_text())

@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, evorun, example, finish, launch, summary
 from packaging.requirements import Requirement
 
-from evorun.config.devices import usable_device
+from evorun.compute.devices import usable_device
 from evorun.support.errors import UsageError
 
 

@@ -1,4 +1,4 @@
 name: lstm
-_target_: evorun.policies.lstm.LSTM
+_target_: evorun.networks.lstm.LSTM
 units: 8
 normalize: true

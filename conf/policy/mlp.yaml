@@ -1,5 +1,5 @@
 name: mlp
-_target_: evorun.policies.mlp.MLP
+_target_: evorun.networks.mlp.MLP
 hidden: [32]
 activation: tanh
 layer_norm: false

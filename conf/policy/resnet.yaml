@@ -1,5 +1,5 @@
 name: resnet
-_target_: evorun.policies.resnet.ResNet
+_target_: evorun.networks.resnet.ResNet
 channels: 24
 blocks: 2
 normalize: false

@@ -13,10 +13,10 @@ from typing import Annotated
 import typer
 
 from evorun import __version__
-from evorun.support import interrupts
+from evorun.compute import interrupts
+from evorun.compute.processes import collect_garbage_rarely
+from evorun.compute.streams import survive_closed_output
 from evorun.support.errors import RunError, UsageError
-from evorun.support.processes import collect_garbage_rarely
-from evorun.support.streams import survive_closed_output
 
 DEFAULT_EVAL_SEED = 1000
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evorun.cli import console
-from evorun.config.devices import usable_device
+from evorun.compute.devices import usable_device
 from evorun.reports.export import export_policy
 from evorun.reports.video import record
 from evorun.runs.evaluation import Trained, mean_and_stderr

@@ -1,1 +1,1 @@
-"""The configuration: composing it with Hydra, checking it, and building objects from it."""
+"""The schema of a configuration, and composing one with Hydra. It builds nothing."""

@@ -8,13 +8,14 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
-from evorun.config.backends import Backends, backends_for, worker_backends
+from evorun.compute.arrays import HOST
+from evorun.compute.memory import require_memory
+from evorun.compute.placement import Compute
 from evorun.config.checks import component_class, takes
-from evorun.config.compute import Compute
-from evorun.config.environments import refuse_misleading
 from evorun.config.memory import require_evolution_memory
-from evorun.config.policies import initial_model, policy_spec
 from evorun.config.schema import Config, Env
+from evorun.environments.checks import refuse_misleading
+from evorun.environments.inspection import Traits
 from evorun.games.environment import GameEnv, GameEnvMaker
 from evorun.games.matches import cohorts
 from evorun.games.players import Player as GamePlayer
@@ -23,17 +24,15 @@ from evorun.games.rules import load_game
 from evorun.games.saved import unpack_player
 from evorun.games.self_play import SelfPlayer
 from evorun.learners.alphazero import AlphaZero, Setup
+from evorun.learners.base import Learner, Settings
 from evorun.learners.evolution import EvolutionLearner
-from evorun.learners.interface import Learner, Settings
 from evorun.optim.schedules import Schedule
+from evorun.policies.building import initial_model, policy_spec
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
-from evorun.rollouts.inspection import Traits
+from evorun.rollouts.choice import Backends, backends_for, worker_backends
 from evorun.strategies import Strategy
-from evorun.support.arrays import HOST
-from evorun.support.errors import UsageError
-from evorun.support.imports import require_extra
-from evorun.support.memory import require_memory
+from evorun.support.errors import UsageError, require_extra
 
 _GPU_CONTEXT_BYTES = 600e6  # about what CUDA takes for each process
 _log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
-from evorun.cluster.address import endpoint
+from evorun.config.addresses import endpoint
 from evorun.config.hints import unknown_key
 from evorun.config.overrides import GROUPS
 from evorun.config.schema import Cluster, Component, Config, Section

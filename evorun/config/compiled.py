@@ -5,14 +5,14 @@ from typing import Any
 
 import gymnasium as gym
 
-from evorun.config.compute import Compute
+from evorun.compute.arrays import HOST
+from evorun.compute.placement import Compute
 from evorun.config.schema import MAX_WORKERS, Config
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.pooled import PooledRollouts
-from evorun.support.arrays import HOST
 
 # Estimates. They ignore the workers, which must change no bit, and so assume a host of 16 cores.
 _THREADS_TO_MATCH_THE_HOST = 2048

@@ -16,15 +16,15 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evorun.config.checks import check_config, check_options, takes
+from evorun.config.imports import locate_modules
 from evorun.config.interpolation import resolve_once_each
 from evorun.config.models import with_model_identified
 from evorun.config.overrides import GROUPS, Setting, layered
 from evorun.config.schema import LIMITS, Config, Env
+from evorun.config.yaml_files import read_yaml
 from evorun.games.players import BUILT_IN
 from evorun.support.errors import UsageError, suggestion
-from evorun.support.imports import locate_modules
 from evorun.support.nested import leaves
-from evorun.support.reading import read_yaml
 
 PACKAGE = "evorun.conf"
 _log = logging.getLogger(__name__)

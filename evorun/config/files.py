@@ -11,8 +11,8 @@ from evorun.config.interpolation import escaped
 from evorun.config.migrations import migrated
 from evorun.config.overrides import Setting, layered
 from evorun.config.schema import Config
+from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError
-from evorun.support.reading import read_yaml
 
 
 def to_yaml(config: Config) -> str:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
+from evorun.compute.arrays import HOST
+from evorun.compute.memory import require_memory
 from evorun.config.schema import Config
 from evorun.policies.policy import PolicySpec
 from evorun.populations.kinds import GPU_BLOCK_FLOATS
 from evorun.rollouts.batched import BatchedRollouts
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Rollouts
-from evorun.support.arrays import HOST
-from evorun.support.memory import require_memory
 
 
 def require_evolution_memory(

@@ -1,10 +1,12 @@
 """Configurations that earlier releases saved, in today's form."""
 
+import re
 from typing import Any
 
 from evorun.support.errors import UsageError
 
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
+_NETWORKS_IN_FORMAT_1 = r"^evorun\.policies\.(?=(mlp|lstm|conv|resnet)\.)"
 
 
 def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, Any]:
@@ -12,9 +14,16 @@ def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, 
     version, env = config.get("format_version"), config.get("env")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(f"This configuration has format {version}, from a later evorun. Upgrade evorun to open it.")
+    if isinstance(policy := config.get("policy"), dict):
+        config = {**config, "policy": with_class_moved(policy, "_target_")}
     if version is None and isinstance(env, dict) and "xml_checksum" in env:
         return {**config, "env": _env_from_format_1(env, for_overriding), "format_version": 2}
     return config
+
+
+def with_class_moved(network: dict[str, Any], key: str) -> dict[str, Any]:
+    name = network.get(key)
+    return {**network, key: re.sub(_NETWORKS_IN_FORMAT_1, "evorun.networks.", name)} if type(name) is str else network
 
 
 def _env_from_format_1(env: dict[str, Any], for_overriding: bool) -> dict[str, Any]:

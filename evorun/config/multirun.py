@@ -18,8 +18,7 @@ from omegaconf import OmegaConf
 from evorun.config.compose import PACKAGE
 from evorun.config.overrides import GROUPS, Setting, is_for_hydra, parse_override, refuse_unsupported
 from evorun.config.search import for_optuna, with_whole_intervals
-from evorun.support.errors import RunError, UsageError
-from evorun.support.imports import require_extra
+from evorun.support.errors import RunError, UsageError, require_extra
 
 _FOLDER_VARIABLE = "EVORUN_SWEEP_FOLDER"  # a path inside an override would have to fit Hydra's grammar
 _GPUS_VARIABLE = "CUDA_VISIBLE_DEVICES"

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from evorun.support.options import Count, Device, Flag, Fraction, Limit, Number, Positive, Whole, sized
+from evorun.config.options import Count, Device, Flag, Fraction, Limit, Number, Positive, Whole, sized
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024

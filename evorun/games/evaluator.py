@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from evorun.config.options import Count, Whole, checked
 from evorun.games.batching import Batcher, Closed
 from evorun.games.cache import ShardedCache
 from evorun.games.rules import Encoder, Game, Position, State
 from evorun.games.search import Evaluation
-from evorun.support.options import Count, Whole, checked
 
 
 class Statistics(NamedTuple):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evorun.compute.workers import Pool
 from evorun.games.players import LOCKSTEP, Player
 from evorun.games.rules import Game, State, has_chance, resolve_chance
 from evorun.games.search import Thinking, in_lockstep
-from evorun.support.workers import Pool
 
 _DISTINCT_OPENINGS = 50
 _Z_95 = 1.959964

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from evorun.compute.arrays import HOST
 from evorun.games.own import is_in_python, rollout_search_move
 from evorun.games.rules import Encoder, Game, State
 from evorun.games.search import Thinking, in_lockstep, search
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import Policy
-from evorun.support.arrays import HOST
 from evorun.support.errors import UsageError
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ class SearchPlayer(_NetworkPlayer):
     def make_evaluator(self, **options: Any) -> "PolicyValueEvaluator":
         """An evaluator of this player's network, with the options of `PolicyValueEvaluator`."""
         from evorun.games.evaluator import PolicyValueEvaluator
-        from evorun.policies.modules import build_module, use_exact_convolutions
+        from evorun.networks.modules import build_module, use_exact_convolutions
 
         if self.device != HOST:
             use_exact_convolutions()

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evorun.games.own import blaming_game, is_in_python, registered_name
-from evorun.support.errors import UsageError, suggestion
-from evorun.support.imports import require_extra
+from evorun.support.errors import UsageError, require_extra, suggestion
 
 Game: TypeAlias = Any
 State: TypeAlias = Any

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from evorun.compute.arrays import HOST
 from evorun.games.players import Player, ReflexPlayer, SearchPlayer
 from evorun.games.rules import Game
 from evorun.policies.saved import unpack_policy
-from evorun.support.arrays import HOST
 
 
 def unpack_player(game: Game, saved: dict[str, Any], device: str = HOST) -> Player:

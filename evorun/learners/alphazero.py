@@ -10,24 +10,24 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from evorun.compute import interrupts
+from evorun.compute.arrays import HOST, placed
+from evorun.compute.workers import Pool
+from evorun.config.options import Count, Fraction, NonNegative, Positive, Size, Whole, sized
 from evorun.games.evaluator import Statistics
 from evorun.games.matches import cohorts, play_match
 from evorun.games.players import SearchPlayer
 from evorun.games.rules import Game
 from evorun.games.saved import unpack_player
 from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played
-from evorun.learners.interface import Settings, Step, follow_lr_schedule
+from evorun.learners.base import Settings, Step, follow_lr_schedule
+from evorun.networks.layout import Layout
 from evorun.optim.ranger import with_average_if_kept
-from evorun.policies.layout import Layout
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.policies.saved import describe_spec, pack_normalizer
-from evorun.support import interrupts
-from evorun.support.arrays import HOST, placed
 from evorun.support.errors import Diverged
 from evorun.support.keys import derive_key
-from evorun.support.options import Count, Fraction, NonNegative, Positive, Size, Whole, sized
-from evorun.support.workers import Pool
 
 
 class Setup(NamedTuple):

@@ -9,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from torch.optim import Optimizer
 
-from evorun.learners.interface import Settings, Step, follow_lr_schedule
+from evorun.compute import interrupts
+from evorun.compute.arrays import HOST, Array, device_of, library_of, placed
+from evorun.environments.seeding import first_seed
+from evorun.learners.base import Settings, Step, follow_lr_schedule
+from evorun.learners.states import snapshot
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.policies.saved import describe_spec, pack_normalizer, unpack_normalizer, unpack_policy
 from evorun.populations import DensePopulation, Population
 from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
-from evorun.rollouts.seeding import first_seed
 from evorun.strategies import Strategy
-from evorun.support import interrupts
-from evorun.support.arrays import HOST, Array, device_of, library_of, placed
 from evorun.support.errors import Diverged, RunError
-from evorun.support.states import snapshot
 
 _FITTING_ROUNDS = 2  # the second sees how the first members act on normalised inputs
 

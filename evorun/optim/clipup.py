@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evorun.config.options import Decay, NonNegative, Positive, checked
 from evorun.optim.base import TensorwiseOptimizer, Work
-from evorun.support.options import Decay, NonNegative, Positive, checked
 
 
 class ClipUp(TensorwiseOptimizer):

@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from evorun.kernels.adam_delta import WIDTH, adam_delta_kernel
-from evorun.kernels.toolchain.cache import load_kernel
+from evorun.compiler.cache import load_kernel
+from evorun.compute.threads import split_over_threads
+from evorun.config.options import Decay, Flag, Limit, NonNegative, Positive, checked
 from evorun.optim.base import TensorwiseOptimizer
-from evorun.support.options import Decay, Flag, Limit, NonNegative, Positive, checked
-from evorun.support.threads import split_over_threads
+from evorun.optim.delta_kernel import WIDTH, adam_delta_kernel
 
 FUSED_FROM = 2**17  # elements; smaller tensors gain too little to be worth a compilation
 

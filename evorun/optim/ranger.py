@@ -12,8 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evorun.config.options import Count, Decay, Flag, Fraction, NonNegative, Positive, checked
 from evorun.optim.base import TensorwiseOptimizer
-from evorun.support.options import Count, Decay, Flag, Fraction, NonNegative, Positive, checked
 
 
 class Ranger(TensorwiseOptimizer):

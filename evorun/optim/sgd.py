@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evorun.config.options import Decay, NonNegative, checked
 from evorun.optim.base import TensorwiseOptimizer
-from evorun.support.options import Decay, NonNegative, checked
 
 
 class SGD(TensorwiseOptimizer):

@@ -1,1 +1,1 @@
-"""From observations to actions. Workers use only the modules that do not import torch."""
+"""From observations to actions: a normalizer, a network, and the mapping to actions."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evorun.support.arrays import Array, cast, device_of, library_of, one_if_zero, placed
+from evorun.compute.arrays import Array, cast, device_of, library_of, one_if_zero, placed
 
 CLIP = 10.0  # standard deviations
 HUGE = 1e18  # for an infinite input, which times a weight of zero would be NaN

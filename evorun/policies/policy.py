@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium import Space
 
-from evorun.policies.architecture import Architecture, ModuleSpec
+from evorun.networks.mlp_numpy import NumpyMLP
+from evorun.networks.mlp_shape import Architecture, ModuleSpec
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.normalizer import CLIP, Normalizer, made_finite
-from evorun.policies.numpy_mlp import NumpyMLP
 from evorun.policies.spaces import Vector, action_decoder, observation_encoder
 from evorun.support.errors import UsageError
 
@@ -39,7 +39,7 @@ class Network(Protocol):
 def _network(architecture: Architecture | ModuleSpec) -> Network:
     if isinstance(architecture, Architecture):
         return NumpyMLP(architecture)
-    from evorun.policies.modules import TorchNetwork  # only such workers pay for importing torch
+    from evorun.networks.modules import TorchNetwork  # only such workers pay for importing torch
 
     return TorchNetwork(architecture)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 
+from evorun.compute.arrays import HOST, placed
+from evorun.networks.mlp_shape import Architecture, ModuleSpec
 from evorun.policies import spaces
-from evorun.policies.architecture import Architecture, ModuleSpec
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
-from evorun.support.arrays import HOST, placed
 
 
 def describe_spec(spec: PolicySpec) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from evorun.compute.arrays import Array, cast, device_of, library_of, placed
+from evorun.compute.threads import split_over_threads
 from evorun.populations.noise import Noise, chunking
-from evorun.support.arrays import Array, cast, device_of, library_of, placed
-from evorun.support.threads import split_over_threads
 
 GPU_BLOCK_FLOATS = 2**28  # of members' parameters that a back end holds on a GPU at once
 

@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol
 
 from numpy.lib.stride_tricks import sliding_window_view
 
-from evorun.kernels.noise import noise_kernel, noise_thread_kernel, pairs_in_row
-from evorun.kernels.toolchain.cache import load_kernel
-from evorun.kernels.toolchain.gpu import load_gpu_kernel
-from evorun.support.arrays import HOST, Array, cast, device_of, library, library_of
-from evorun.support.threads import split_over_threads
+from evorun.compiler.cache import load_kernel
+from evorun.compiler.gpu import load_gpu_kernel
+from evorun.compute.arrays import HOST, Array, cast, device_of, library, library_of
+from evorun.compute.threads import split_over_threads
+from evorun.populations.noise_kernel import noise_kernel, noise_thread_kernel, pairs_in_row
 
 TABLE_OFFSETS = 2**24  # as many as a uniform number has values
 CHUNK_FLOATS = 2**17  # noise handled at once: it stays in the processor's cache

@@ -12,8 +12,7 @@ import numpy as np
 from evorun.reports.comparison import Group, by_environment
 from evorun.reports.statistics import Values, interquartile_mean
 from evorun.runs.folder import RunFolder
-from evorun.support.errors import UsageError
-from evorun.support.imports import require_extra
+from evorun.support.errors import UsageError, require_extra
 from evorun.support.reading import is_number, json_lines
 
 AXES = {"steps": ("env_steps", "Environment steps"), "seconds": ("seconds", "Training time (s)")}

@@ -13,15 +13,14 @@ import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
-from evorun.policies.architecture import ModuleSpec
+from evorun.networks.mlp_shape import ModuleSpec
+from evorun.networks.modules import build_module
 from evorun.policies.masks import MASK_KEY
-from evorun.policies.modules import build_module
 from evorun.policies.normalizer import CLIP, HUGE
 from evorun.policies.policy import Policy
 from evorun.policies.spaces import LOWEST_OUTPUT, action_decoder, box_mapping
-from evorun.support.errors import RunError, UsageError
+from evorun.support.errors import RunError, UsageError, require_extra
 from evorun.support.files import write_atomically
-from evorun.support.imports import require_extra
 
 _EXAMPLE_BATCH = 2  # with 1, torch.export would fix the batch's size
 

@@ -8,12 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from evorun.compute.workers import WorkerPool
+from evorun.environments.making import EnvSpec, is_mujoco, step_limit
+from evorun.environments.seeding import made_with_seed, seed_own_generators
 from evorun.policies.policy import Policy
-from evorun.rollouts.environments import EnvSpec, is_mujoco, step_limit
-from evorun.rollouts.seeding import made_with_seed, seed_own_generators
-from evorun.support.errors import RunError, UsageError
-from evorun.support.imports import require_extra
-from evorun.support.workers import WorkerPool
+from evorun.support.errors import RunError, UsageError, require_extra
 
 _MAX_FPS = {".mp4": 60, ".gif": 25}  # a GIF counts in hundredths of a second, and viewers slow down faster ones
 _HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}

@@ -1,23 +1,23 @@
 """One real Gymnasium environment, whose episodes wait for a network that may be anywhere."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
+from evorun.environments.making import EnvMaker, guarded, step_limit
+from evorun.environments.rewards import reward_of, survival_bonus_reader
+from evorun.environments.seeding import made_with_seed, seed_global_generators, seed_own_generators
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.normalizer import made_finite
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import Vector, action_decoder, observation_encoder
 from evorun.populations.noise import CHUNK_FLOATS
-from evorun.rollouts.environments import EnvMaker, guarded, step_limit
 from evorun.rollouts.interface import Episodes
-from evorun.rollouts.seeding import made_with_seed, seed_global_generators, seed_own_generators
 
 Record: TypeAlias = tuple[float, int, float, Any, int, bool]  # one entry of `Episodes`
 Episode: TypeAlias = Generator[Vector, Vector, Record]
-BONUS_KEYS = ("reward_survive", "reward_alive", "healthy_reward")
 
 
 class Arena:
@@ -71,24 +71,6 @@ class Arena:
 
 def episodes_of(records: list[Record]) -> Episodes:
     return Episodes(*map(np.array, zip(*records, strict=True)))
-
-
-def reward_of(reward: Any) -> float:
-    return float(np.asarray(reward).item() if isinstance(reward, (np.ndarray, list, tuple)) else reward)
-
-
-def survival_bonus_reader(env: gym.Env[Any, Any]) -> Callable[[Mapping[str, Any]], float | None]:
-    """From a step's `info` to its bonus, or None. Hopper-v4 and Walker2d-v4 show theirs only as a property."""
-    inner: Any = env.unwrapped
-    has_property = isinstance(getattr(type(inner), "healthy_reward", None), property)
-
-    def read(info: Mapping[str, Any]) -> float | None:
-        for key in BONUS_KEYS:
-            if key in info:
-                return reward_of(info[key])
-        return reward_of(inner.healthy_reward) if has_property else None
-
-    return read
 
 
 def _moments(centred: list[Any]) -> Any:

@@ -4,18 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from evorun.kernels.task import Unsupported
-from evorun.policies.batched import BatchedNetwork
+from evorun.compute.arrays import HOST, placed
+from evorun.compute.workers import WorkerPool
+from evorun.environments.making import EnvMaker
+from evorun.networks.batched import BatchedNetwork
 from evorun.policies.normalizer import CLIP, Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
 from evorun.populations.kinds import GPU_BLOCK_FLOATS
 from evorun.rollouts.arena import Record, episodes_of
-from evorun.rollouts.environments import EnvMaker
 from evorun.rollouts.interface import Episodes, Seeds, blocks
 from evorun.rollouts.stepper import Stepper, Turn
-from evorun.support.arrays import HOST, placed
-from evorun.support.workers import WorkerPool
+from evorun.support.errors import Unsupported
 
 # Not by the number of workers, and with ended episodes left in: a row's rounding depends on the batch's shape.
 SIDE_BY_SIDE = 256

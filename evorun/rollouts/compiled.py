@@ -6,19 +6,20 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.kernels import episodes as kernel
-from evorun.kernels.catalog import compiled_task
-from evorun.kernels.task import Task, Unsupported
-from evorun.kernels.toolchain.cache import load_kernel
-from evorun.policies.architecture import Architecture
+from evorun.compiler.cache import load_kernel
+from evorun.compute.arrays import HOST, Array, cast
+from evorun.compute.threads import on_threads
+from evorun.environments.making import step_limit
+from evorun.networks.mlp_shape import Architecture
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
-from evorun.rollouts.environments import step_limit
+from evorun.rollouts import episode_kernel as kernel
 from evorun.rollouts.interface import Episodes, Seeds, blocks
 from evorun.rollouts.starts import Starts
-from evorun.support.arrays import HOST, Array, cast
-from evorun.support.threads import on_threads
+from evorun.support.errors import Unsupported
+from evorun.tasks.catalog import compiled_task
+from evorun.tasks.task import Task
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
 _BLOCK_WORK = 2**34  # multiplications in one call, about a second: signals wait until it returns

@@ -6,14 +6,14 @@ import gymnasium as gym
 import torch
 from torch import Tensor
 
-from evorun.kernels.episodes import TILE, episode_thread_kernel
-from evorun.kernels.toolchain.gpu import load_gpu_kernel
+from evorun.compiler.gpu import load_gpu_kernel
+from evorun.environments.making import step_limit
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
 from evorun.populations.kinds import GPU_BLOCK_FLOATS
 from evorun.rollouts.compiled import episode_plan, episodes_in
-from evorun.rollouts.environments import step_limit
+from evorun.rollouts.episode_kernel import TILE, episode_thread_kernel
 from evorun.rollouts.interface import Episodes, Seeds, blocks
 from evorun.rollouts.starts import Starts
 

@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from evorun.compute.arrays import Array, library_of, placed
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import Population
-from evorun.support.arrays import Array, library_of, placed
 
 
 class Seeds(NamedTuple):

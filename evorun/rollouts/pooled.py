@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from evorun.compute.arrays import HOST
+from evorun.compute.workers import Pool
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import DensePopulation, Population
 from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds, Share
-from evorun.support.arrays import HOST
-from evorun.support.workers import Pool
 
 _MOST_PARTS = 512  # or two a worker: with hundreds of workers, dealing them out is what a generation waits for
 

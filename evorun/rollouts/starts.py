@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from evorun.kernels.task import Task
+from evorun.compute.arrays import HOST, Array, placed
 from evorun.populations.noise import random_rows
-from evorun.support.arrays import HOST, Array, placed
+from evorun.tasks.task import Task
 
 _UNIFORM_KEY, _GAUSSIAN_KEY = 0, 2**32  # a seed's upper half is added to the key
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from numpy.random.mtrand import set_bit_generator
 
+from evorun.environments.making import EnvMaker
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import Vector
 from evorun.rollouts.arena import Arena, Episode, Record
-from evorun.rollouts.environments import EnvMaker
 
 
 class Turn(NamedTuple):

@@ -11,11 +11,11 @@ from typing import Any
 
 import torch
 
-from evorun.config.migrations import FORMAT_VERSION, migrated
+from evorun.config.migrations import FORMAT_VERSION, migrated, with_class_moved
+from evorun.learners.states import restored, storable
 from evorun.runs.progress import Progress
 from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
-from evorun.support.states import restored, storable
 
 BEST = "best.pt"
 _KEYS = ("config", "backend", "opponent", "progress", "learner", "best")
@@ -41,7 +41,7 @@ def read(path: Path) -> Checkpoint:
         _verify(content)
         checkpoint: Checkpoint = torch.load(content, map_location="cpu", weights_only=True)
         if (version := int(checkpoint["format_version"])) <= FORMAT_VERSION:
-            return restored(_from_format_1(checkpoint) if version == 1 else {key: checkpoint[key] for key in _KEYS})
+            return restored(_migrated({key: checkpoint[key] for key in _KEYS}, version))
     except Exception as error:
         # The next save would delete a file that was taken for damaged.
         if isinstance(error, MemoryError | OSError) or "allocate memory" in str(error):
@@ -59,13 +59,15 @@ def _verify(content: io.BytesIO) -> None:
     content.seek(0)
 
 
-def _from_format_1(checkpoint: Checkpoint) -> Checkpoint:
-    config = migrated(checkpoint["config"])
-    for policy in _policies_in(checkpoint):
-        policy["spec"]["masked"] = True if config["env"]["opponent"] else None
-    dropped_a_wrapper = checkpoint["backend"] == "compiled" and config["env"]["wrappers"]
-    backend = "gymnasium" if dropped_a_wrapper else checkpoint["backend"]
-    return {**{key: checkpoint[key] for key in _KEYS}, "config": config, "backend": backend}
+def _migrated(checkpoint: Checkpoint, version: int) -> Checkpoint:
+    config = checkpoint["config"] = migrated(checkpoint["config"])
+    for spec in (policy["spec"] for policy in _policies_in(checkpoint)):
+        spec["architecture"] = with_class_moved(spec["architecture"], "target")
+        if version == 1:
+            spec["masked"] = True if config["env"]["opponent"] else None
+    if checkpoint["backend"] == "compiled" and config["env"]["wrappers"]:  # format 1 could drop one
+        checkpoint["backend"] = "gymnasium"
+    return checkpoint
 
 
 def networks_in(checkpoint: Checkpoint) -> list[str]:

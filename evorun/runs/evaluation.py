@@ -8,31 +8,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.config.backends import evaluation_rollouts
+from evorun.compute.arrays import HOST
+from evorun.compute.threads import usable_cores
+from evorun.compute.workers import WorkerPool
 from evorun.config.build import opponent_of
 from evorun.config.checks import check_config
-from evorun.config.environments import env_spec
+from evorun.config.imports import locate_modules
 from evorun.config.models import CHANGED_MODEL, same_model, with_model_found, with_model_identified
-from evorun.config.policies import policy_spec
 from evorun.config.resuming import as_written, refuse_changes
 from evorun.config.schema import Config, Env
-from evorun.config.trust import require_trusted
+from evorun.environments.checks import env_spec
+from evorun.environments.making import EnvSpec
 from evorun.games.matches import Match, Referee, cohorts, play_match
 from evorun.games.players import BUILT_IN, Player, SearchPlayer
 from evorun.games.rules import load_game
 from evorun.games.saved import unpack_player
+from evorun.policies.building import policy_spec
 from evorun.policies.policy import Policy
 from evorun.policies.saved import unpack_policy
 from evorun.populations import DensePopulation
-from evorun.rollouts.environments import EnvSpec
+from evorun.rollouts.choice import evaluation_rollouts
 from evorun.rollouts.interface import Episodes, Seeds
 from evorun.runs import checkpoints
 from evorun.runs.folder import RunFolder
-from evorun.support.arrays import HOST
+from evorun.runs.trust import require_trusted
 from evorun.support.errors import UsageError
-from evorun.support.imports import locate_modules
-from evorun.support.threads import usable_cores
-from evorun.support.workers import WorkerPool
 
 
 class Trained:

@@ -15,10 +15,11 @@ from typing import Any
 import filelock
 
 from evorun.config.migrations import migrated
+from evorun.config.yaml_files import read_yaml
 from evorun.runs.summary import read_summary
 from evorun.support.errors import UsageError
 from evorun.support.files import PARTIAL_FILES, write_atomically
-from evorun.support.reading import read_text, read_yaml
+from evorun.support.reading import read_text
 
 DEFAULT_ROOT = Path("runs")
 SWEEP_FILE = "sweep.json"

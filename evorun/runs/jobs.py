@@ -15,18 +15,18 @@ from pathlib import Path
 
 import psutil
 
+from evorun.compute import interrupts
+from evorun.compute.streams import survive_closed_output
+from evorun.compute.threads import usable_cores
 from evorun.config.compose import compose
 from evorun.config.files import to_yaml
 from evorun.config.overrides import Setting, single_run_settings
 from evorun.config.resuming import as_written
-from evorun.config.trust import remember_own
 from evorun.runs import training
 from evorun.runs.folder import RunFolder
 from evorun.runs.progress import Reporter
-from evorun.support import interrupts
+from evorun.runs.trust import remember_own
 from evorun.support.errors import RunError, UsageError
-from evorun.support.streams import survive_closed_output
-from evorun.support.threads import usable_cores
 
 MakeReporter = Callable[[str, bool], Reporter]  # from a job's title, and whether others run beside it
 SAVING_SECONDS = 30

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from evorun.compute import interrupts
+from evorun.compute.versions import version_record
 from evorun.config.schema import Config
-from evorun.learners.interface import Learner
+from evorun.learners.base import Learner
+from evorun.learners.states import snapshot, storable
 from evorun.runs import checkpoints
 from evorun.runs.evaluation import mean_and_stderr
 from evorun.runs.folder import RunFolder
 from evorun.runs.metrics import MetricsLog
 from evorun.runs.progress import Progress, Reporter
 from evorun.runs.tensorboard import TensorBoardLog
-from evorun.support import interrupts
 from evorun.support.errors import Diverged, RunError, UsageError
-from evorun.support.states import snapshot, storable
-from evorun.support.versions import version_record
 
 
 class Loop:

@@ -10,21 +10,21 @@ from pathlib import Path
 
 import psutil
 
+from evorun.compute import interrupts
+from evorun.compute.placement import Compute
+from evorun.compute.threads import usable_cores
 from evorun.config.compose import compose
-from evorun.config.compute import Compute
 from evorun.config.files import to_yaml
 from evorun.config.multirun import Multirun
 from evorun.config.overrides import Setting, expand_sweep, sample_search, single_run_settings
 from evorun.config.resuming import PLACEMENT
 from evorun.config.schema import Config
-from evorun.config.trust import Untrusted, remember_own
 from evorun.runs import checkpoints, training
 from evorun.runs.folder import SWEEP_FILE, RunFolder, is_sweep, job_folders, locked, new_folder, refuse_occupied
 from evorun.runs.jobs import SAVING_SECONDS, Jobs, MakeReporter, tie_joblib_to_this_process
-from evorun.support import interrupts
+from evorun.runs.trust import Untrusted, remember_own
 from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
-from evorun.support.threads import usable_cores
 
 _WHERE = (*PLACEMENT, "import_from")  # a finished job need not run again for these
 

@@ -6,23 +6,23 @@ import os
 from pathlib import Path
 from typing import Any
 
+from evorun.compute.threads import usable_cores
 from evorun.config.build import build_learner
 from evorun.config.checks import check_config
 from evorun.config.files import to_yaml
+from evorun.config.imports import locate_modules
 from evorun.config.overrides import Setting
 from evorun.config.resuming import as_written, refuse_changes, with_overrides
 from evorun.config.schema import LIMITS, Config
-from evorun.config.trust import remember_cluster, remember_own, require_trusted
-from evorun.learners.interface import Learner
+from evorun.learners.base import Learner
+from evorun.learners.states import storable
 from evorun.runs import checkpoints
 from evorun.runs.evaluation import Trained, trained_opponent
 from evorun.runs.folder import RunFolder, locked, new_folder, refuse_occupied
 from evorun.runs.loop import Loop
 from evorun.runs.progress import Progress, Reporter
+from evorun.runs.trust import remember_cluster, remember_own, require_trusted
 from evorun.support.errors import UsageError
-from evorun.support.imports import locate_modules
-from evorun.support.states import storable
-from evorun.support.threads import usable_cores
 
 _log = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from typing import Literal
 from torch import nn
 from torch.optim import Optimizer
 
+from evorun.compute.arrays import library_of, one_if_zero
+from evorun.config.options import EvenCount, Fraction, Sigma, Whole, checked
 from evorun.strategies.base import Fitness
 from evorun.strategies.es import ES
 from evorun.strategies.shaping import best_first
-from evorun.support.arrays import library_of, one_if_zero
-from evorun.support.options import EvenCount, Fraction, Sigma, Whole, checked
 
 
 class ARS(ES):

@@ -10,9 +10,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from evorun.policies.layout import Layout
+from evorun.compute.arrays import Array, library_of, placed
+from evorun.networks.layout import Layout
 from evorun.populations import Population
-from evorun.support.arrays import Array, library_of, placed
 
 Fitness: TypeAlias = Array  # of float64, on the strategy's device
 

@@ -7,13 +7,13 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from evorun.compute.arrays import placed
+from evorun.compute.memory import require_memory
+from evorun.config.options import Count, Flag, Sigma, Whole, checked
 from evorun.populations import DensePopulation, GaussianNoise
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.shaping import best_first
-from evorun.support.arrays import placed
 from evorun.support.keys import derive_key
-from evorun.support.memory import require_memory
-from evorun.support.options import Count, Flag, Sigma, Whole, checked
 
 _STEP_RANGE = (1e-20, 1e10)  # keeps a run with nothing left to learn finite
 _MATRICES_HELD = 12  # the covariance and its eigenvectors: live, in the best snapshot, in workspace, and while saved

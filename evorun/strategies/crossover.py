@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from evorun.policies.layout import Layout
-from evorun.support.options import Fraction, checked
+from evorun.config.options import Fraction, checked
+from evorun.networks.layout import Layout
 
 _LAYERS_WITH_ROWS = (nn.Linear, nn.Conv1d, nn.Conv2d, nn.Conv3d)
 

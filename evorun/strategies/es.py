@@ -6,14 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from evorun.compute.arrays import Array, placed
+from evorun.config.options import EvenCount, Sigma, Whole, checked
 from evorun.optim.ranger import with_average_if_kept
 from evorun.populations import GaussianNoise, MirroredPopulation, Noise, TableNoise
 from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.shaping import centered_ranks
-from evorun.support.arrays import Array, placed
 from evorun.support.keys import derive_key
-from evorun.support.options import EvenCount, Sigma, Whole, checked
 
 
 class ES(Strategy):

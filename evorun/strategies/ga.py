@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import torch
 from torch import Tensor, nn
 
+from evorun.compute.arrays import placed
+from evorun.config.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked, sized
 from evorun.populations import DensePopulation, GaussianNoise
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.crossover import mlp_crossover
 from evorun.strategies.shaping import best_first
-from evorun.support.arrays import placed
 from evorun.support.keys import derive_key
-from evorun.support.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked, sized
 
 
 class GA(Strategy):

@@ -3,13 +3,13 @@
 from torch import nn
 from torch.optim import Optimizer
 
+from evorun.config.options import Decay, EvenCount, NonNegative, Sigma, Whole, checked
 from evorun.populations import MirroredPopulation
 from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness
 from evorun.strategies.es import ES
 from evorun.strategies.scales import ScaledStrategy
 from evorun.strategies.shaping import centered_ranks
-from evorun.support.options import Decay, EvenCount, NonNegative, Sigma, Whole, checked
 
 
 class PGPE(ES, ScaledStrategy):

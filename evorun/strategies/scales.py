@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from evorun.compute.arrays import Array, placed
 from evorun.populations import GaussianNoise, MirroredPopulation
 from evorun.strategies.base import Strategy
-from evorun.support.arrays import Array, placed
 from evorun.support.keys import derive_key
 
 _SCALE_RANGE = (1e-12, 1e12)  # so that an endless run stays finite

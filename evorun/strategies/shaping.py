@@ -2,8 +2,8 @@
 
 import math
 
+from evorun.compute.arrays import Array, cast, library_of
 from evorun.strategies.base import Fitness
-from evorun.support.arrays import Array, cast, library_of
 
 
 def worst_if_not_finite(fitness: Fitness) -> Fitness:

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import nn
 
+from evorun.compute.arrays import library_of, placed
+from evorun.config.options import EvenCount, NonNegative, Sigma, Whole, checked
 from evorun.populations import MirroredPopulation
 from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness
 from evorun.strategies.scales import ScaledStrategy
 from evorun.strategies.shaping import by_rank
-from evorun.support.arrays import library_of, placed
-from evorun.support.options import EvenCount, NonNegative, Sigma, Whole, checked
 
 
 class SNES(ScaledStrategy):

@@ -1,1 +1,1 @@
-"""Small tools that every layer may use."""
+"""What every layer needs."""

@@ -1,6 +1,7 @@
 """The failures that users see as a message instead of a traceback."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
 
 
@@ -14,6 +15,10 @@ class RunError(RuntimeError):
 
 class Diverged(RunError):
     """Training has ruined the state, which therefore must not be saved."""
+
+
+class Unsupported(Exception):
+    """A faster way would not give the same result, and so is not taken. The message says why."""
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -30,3 +35,9 @@ def install_hint(extra: str) -> str:
     marked = (line.partition(";") for line in requires("evorun") or ())
     needed = [f'"{name.strip()}"' for name, _, marker in marked if f'"{extra}"' in marker]
     return f"Install evorun's {extra} extra: pip install {' '.join(needed)}"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    for module in modules:
+        if not all(map(importlib.util.find_spec, dict.fromkeys([module.partition(".")[0], module]))):
+            raise UsageError(f"This needs {module.rpartition('.')[2]}. {install_hint(extra)}")

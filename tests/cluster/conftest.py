@@ -1,7 +1,7 @@
 import pytest
 from loopback import attempts_to_leave, two_nodes
 
-from evorun.cluster import pool
+from evorun.compute.cluster import pool
 
 
 @pytest.fixture(scope="session")

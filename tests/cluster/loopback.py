@@ -10,7 +10,7 @@ from unittest import mock
 import psutil
 from isolated import is_isolated
 
-from evorun.cluster.pool import OFFLINE
+from evorun.compute.cluster.pool import OFFLINE
 
 assert "ray" not in sys.modules, "Ray reads its switches when it is imported"
 os.environ.update(OFFLINE)

@@ -32,7 +32,7 @@ from helpers import (
 )
 from loopback import loopback_bytes
 
-from evorun.cluster import pool
+from evorun.compute.cluster import pool
 from evorun.config.build import build_learner
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
@@ -157,7 +157,7 @@ def test_rays_own_ways_to_upload_the_folder_are_off(cluster, parent, variables):
     Path("hooks.py").write_text("def upload_all(runtime_env): return {**runtime_env, 'working_dir': '.'}")
     Path("ask.py").write_text(f"""
 import os, functools
-from evorun.cluster.pool import Destination, RayPool
+from evorun.compute.cluster.pool import Destination, RayPool
 workers = RayPool(Destination({cluster.address!r}, 30, dict(), 1), functools.partial, os.listdir)
 print(workers.map("__call__", [()])[0])
 workers.close()
@@ -272,4 +272,4 @@ def test_a_run_refused_after_joining_leaves_the_cluster(ray_at):
 
 def helpers_left():
     alive = (child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE)
-    return [child for child in alive if "evorun.support.worker_main" in child.cmdline()]
+    return [child for child in alive if "evorun.compute.worker_main" in child.cmdline()]

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from evorun.config.devices import usable_device
+from evorun.compute.devices import usable_device
 
 REAL = os.environ.get("EVORUN_TEST_GPU") == "real"
 if not REAL:

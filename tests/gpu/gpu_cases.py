@@ -3,12 +3,12 @@
 import gymnasium as gym
 import numpy as np
 
-from evorun.policies.architecture import Architecture
+from evorun.environments.making import EnvSpec
+from evorun.networks.mlp_shape import Architecture
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import action_decoder
 from evorun.populations import GaussianNoise, MirroredPopulation
-from evorun.rollouts.environments import EnvSpec
 
 CASES = {
     "CartPole-v1": ("float32", (16,)),

@@ -9,11 +9,11 @@ from unittest import mock
 
 from gpu_cases import case
 
-from evorun.kernels.episodes import episode_thread_kernel
-from evorun.kernels.noise import noise_thread_kernel
-from evorun.kernels.toolchain.cache import compiled_code
-from evorun.kernels.toolchain.launcher import Launcher
-from evorun.kernels.toolchain.target import argument_types
+from evorun.compiler.cache import compiled_code
+from evorun.compiler.launcher import Launcher
+from evorun.compiler.target import argument_types
+from evorun.populations.noise_kernel import noise_thread_kernel
+from evorun.rollouts.episode_kernel import episode_thread_kernel
 from evorun.rollouts.gpu import GpuRollouts
 
 if sys.argv[1] == "noise":

@@ -18,8 +18,8 @@ from torch.utils._python_dispatch import TorchDispatchMode, return_and_correct_a
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-from evorun.kernels.toolchain.cache import load_kernel
-from evorun.kernels.toolchain.target import ENTRY_POINT
+from evorun.compiler.cache import load_kernel
+from evorun.compiler.target import ENTRY_POINT
 
 os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 _setup_privateuseone_for_python_backend("pretend")
@@ -132,7 +132,7 @@ def pretending():
         mock.patch.object(torch.backends.cuda, "is_built", return_value=True),
         mock.patch.object(torch, "Generator", Generator),
         mock.patch.object(torch, "inference_mode", torch.no_grad),  # which would keep composite operations whole
-        mock.patch("evorun.kernels.toolchain.launcher.linked_function", _on_host),
+        mock.patch("evorun.compiler.launcher.linked_function", _on_host),
         _Operations(),
         _Renaming(),
     ):

@@ -11,17 +11,17 @@ import pytest
 import torch
 from gpu_cases import CASES, case
 
-from evorun.kernels import catalog
-from evorun.kernels.episodes import episode_thread_kernel
-from evorun.kernels.noise import noise_thread_kernel
-from evorun.kernels.toolchain.cache import compiled_code
-from evorun.kernels.toolchain.gpu import load_gpu_kernel
+from evorun.compiler.cache import compiled_code
+from evorun.compiler.gpu import load_gpu_kernel
+from evorun.environments.making import EnvSpec
 from evorun.populations import DensePopulation, GaussianNoise, TableNoise, noise
+from evorun.populations.noise_kernel import noise_thread_kernel
 from evorun.rollouts import gpu as gpu_rollouts
 from evorun.rollouts.compiled import CompiledRollouts
-from evorun.rollouts.environments import EnvSpec
+from evorun.rollouts.episode_kernel import episode_thread_kernel
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Seeds
+from evorun.tasks import catalog
 
 
 def assert_same_bits(on_gpu, on_host):

@@ -10,21 +10,23 @@ import torch
 from helpers import EVOLUTION, TOY, evorun, example, example_command, outcome, refused, rows, summary
 from torch import nn
 
-from evorun.config import backends, compiled, compute
+from evorun.compute import memory
+from evorun.compute import placement as compute
+from evorun.compute.workers import WorkerPool
+from evorun.config import compiled
 from evorun.config.build import build_learner
 from evorun.config.compose import choices, compose
 from evorun.config.overrides import single_run_settings
 from evorun.games.evaluator import PolicyValueEvaluator
+from evorun.networks.batched import BatchedNetwork
 from evorun.optim import AdamDelta
-from evorun.policies.batched import BatchedNetwork
+from evorun.rollouts import choice as backends
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.runs import checkpoints, evaluation
 from evorun.strategies import ES
-from evorun.support import memory
 from evorun.support.errors import UsageError
 from evorun.support.nested import map_leaves
-from evorun.support.workers import WorkerPool
 
 SMALL = "env=pendulum env.max_steps=20 strategy.population=6 eval.episodes=3 eval.every=2 eval.score_episodes=1"
 TINY = f"{SMALL} policy.hidden=[2] policy.activation=relu"  # the simulator starts a thread for each pair of noise

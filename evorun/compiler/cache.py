@@ -1,0 +1,111 @@
+"""Loads kernels as machine code from a disk cache, compiling the ones that are missing.
+
+Numba's own cache misses changes to callees in other files, cannot hold closures over functions, and
+needs Numba imported.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import logging
+import os
+import pickle
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import filelock
+import llvmlite.binding as llvm
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+from evorun.compiler.key import kernel_key
+from evorun.compiler.target import ENTRY_POINT, NUMBA_SETTINGS, Target, argument_types, host_machine
+from evorun.compute.processes import start_module
+from evorun.support.errors import RunError
+from evorun.support.files import write_atomically
+
+Kernel = Callable[..., None]
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_log = logging.getLogger(__name__)
+_loading = threading.Lock()
+
+
+def load_kernel(build: Callable[..., Kernel], *arguments: Any) -> Kernel:
+    """The compiled form of `build(*arguments)`, which runs without the GIL."""
+    with _loading:
+        return _load(build, arguments, pickle.dumps(arguments))
+
+
+def compiled_code(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target) -> bytes:
+    """An object file for the host, or a GPU function in PTX."""
+    key = kernel_key(build(*arguments), target)
+    folder = os.environ.get("EVORUN_CACHE") or platformdirs.user_cache_dir("evorun")
+    file = Path(folder, f"{build.__name__}-{key}.kernel")
+    if code := _stored(file):
+        return code
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):  # which the writing reports
+            held.enter_context(filelock.FileLock(file.with_suffix(".lock")))  # or all of a node's workers compile it
+        return _stored(file) or _store(file, _compile(build, arguments, target, key))
+
+
+def _stored(file: Path) -> bytes | None:
+    with contextlib.suppress(OSError):
+        stored = file.read_bytes()
+        checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if hashlib.sha256(code).digest() == checksum:
+            return code
+    return None
+
+
+def _compile(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target, key: str) -> bytes:
+    _log.info("Compiling the %s; later runs reuse it.", build.__name__.replace("_", " "))
+    with start_module("evorun.compiler.compiling", **NUMBA_SETTINGS) as compiler:
+        try:
+            answer, _ = compiler.communicate(pickle.dumps((build, arguments, target)))
+        finally:
+            compiler.kill()
+    if compiler.returncode:
+        raise RunError(f"Compiling {build.__name__} failed. backend=gymnasium needs no episode kernel.")
+    compiled_key, _, code = answer.partition(b"\n")
+    if compiled_key.decode() != key:  # the compiler imports the source anew
+        raise RunError(f"The code or constants of {build.__name__} have changed since they were imported. Start again.")
+    return code
+
+
+def _store(file: Path, code: bytes) -> bytes:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, hashlib.sha256(code).digest() + code)
+    except OSError as error:
+        _log.warning("Cannot keep the kernel (%s). Set EVORUN_CACHE to a writable folder.", error)
+    return code
+
+
+@functools.lru_cache(maxsize=32)
+def _load(build: Callable[..., Kernel], arguments: tuple[Any, ...], _pickled: bytes) -> Kernel:
+    """The pickle tells apart arguments that are equal and compile differently, as 1 and 1.0, or 0.0 and -0.0."""
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(compiled_code(build, arguments, "host")))
+    engine.finalize_object()
+    scalars: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
+    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in argument_types(build(*arguments))]
+    kernel: Any = ctypes.CFUNCTYPE(None, *parameters)(engine.get_function_address(ENTRY_POINT))
+    kernel.engine = engine  # owns the machine code
+    return kernel
+
+
+class _ArrayOf:
+    """A parameter's type for ctypes, as `np.ctypeslib.ndpointer` in half the time: a generation passes sixteen."""
+
+    def __init__(self, kind: type) -> None:
+        self._dtype: np.dtype[Any] = np.dtype(kind)
+
+    def from_param(self, array: NDArray[Any]) -> ctypes.c_void_p:
+        if array.dtype != self._dtype or not array.flags.c_contiguous:
+            raise TypeError(f"expected a contiguous array of {self._dtype}")
+        return ctypes.c_void_p(array.ctypes.data)

@@ -1,0 +1,162 @@
+"""The language of kernels: scalar-looking Python in which each number is a row of SIMD lanes.
+
+Lanes take arithmetic and comparison operators and mix with plain numbers. The bodies here define
+each primitive for one lane, so a kernel of width 1 also runs, slowly, as ordinary Python.
+`lowering` gives the same names their meaning for any width.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
+Item = TypeVar("Item")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A kernel's array arguments are flat, and arrive as pointers of these element types.
+Floats: TypeAlias = Annotated[NDArray[np.float32], np.float32]
+Doubles: TypeAlias = Annotated[NDArray[np.float64], np.float64]
+Integers: TypeAlias = Annotated[NDArray[np.int64], np.int64]
+
+
+def inlined(function: Function) -> Function:
+    """Mark a function as callable from kernels."""
+    function.inlined_in_kernels = True  # type: ignore[attr-defined]
+    return function
+
+
+class Zero(float):
+    """Zero in every lane. Values take their element type and their width from one of these."""
+
+    dtype: str
+    width: int
+
+    def __new__(cls, dtype: str, width: int) -> "Zero":
+        zero = super().__new__(cls)
+        zero.dtype, zero.width = dtype, width
+        return zero
+
+
+class Table(tuple[Item, ...]):
+    """Constants of one type, compiled into the kernel. Its length is a compile-time constant."""
+
+    blank: Any = 0  # gives an empty table its type
+
+
+def table_of(record: type[Item], items: Iterable[Item]) -> Table[Item]:
+    """A table of named tuples, with every field converted to its annotated type."""
+    table = Table(_as_declared(record, item) for item in items)
+    table.blank = _as_declared(record, None)
+    return table
+
+
+def _as_declared(kind: Any, value: Any) -> Any:
+    if not hasattr(kind, "_fields"):
+        return (int if kind is int else float)(value or 0)
+    return kind(*(_as_declared(inner, getattr(value, name, None)) for name, inner in kind.__annotations__.items()))
+
+
+class Slots(Generic[Item]):
+    """A fixed-size array on the stack, made by `local` or `local_matrix`."""
+
+    def __init__(self, items: dict[Any, Item]) -> None:
+        self._items = items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: int | tuple[int, int]) -> Item:
+        return self._items[index]
+
+    def __setitem__(self, index: int | tuple[int, int], item: Item) -> None:
+        self._items[index] = item
+
+
+def local(like: Any, size: int) -> Slots[Any]:
+    """Unset slots for values of the type of `like`. They last until the function returns."""
+    return Slots(dict.fromkeys(range(size), like))
+
+
+def local_matrix(like: Any, rows: int, columns: int) -> Slots[Any]:
+    return Slots(dict.fromkeys(np.ndindex(rows, columns), like))
+
+
+def where(mask: Mask, if_true: Lanes, if_false: Lanes) -> Lanes:
+    """One of the two choices must be lanes, to give the result its type."""
+    return if_true if mask else if_false
+
+
+def negate(mask: Mask) -> Mask:
+    return not mask
+
+
+def any_lane(mask: Mask) -> bool:
+    return bool(mask)
+
+
+def lane_value(values: Lanes, lane: int) -> Any:
+    return values
+
+
+def with_lane(values: Lanes, lane: int, value: float) -> Lanes:
+    """`values` with one lane replaced."""
+    return value
+
+
+def lane_numbers(like: Lanes) -> Lanes:
+    """0, 1, 2, … across the lanes."""
+    return 0
+
+
+def lane_sum(values: Lanes) -> Any:
+    return values
+
+
+def load(like: Lanes, array: Any, offset: int) -> Lanes:
+    """Consecutive elements of an array, one a lane."""
+    return array[offset]
+
+
+def store(array: Any, offset: int, values: Lanes) -> None:
+    array[offset] = values
+
+
+def from_offset(array: Any, offset: int) -> Any:
+    return array[offset:]
+
+
+def convert(like: Lanes, values: Lanes) -> Lanes:
+    """The same numbers in the element type of `like`. A plain number fills every lane."""
+    return values
+
+
+def reinterpret(like: Lanes, values: Lanes) -> Lanes:
+    """The same bits in the element type of `like`."""
+    return values.view(like.dtype)
+
+
+def is_double(values: Lanes) -> bool:
+    return not isinstance(values, np.float32)
+
+
+def sqrt(values: Lanes) -> Lanes:
+    return math.sqrt(values)
+
+
+def nearest_integer(values: Lanes) -> Lanes:
+    return np.rint(values)
+
+
+def rolled(count: int) -> int:
+    """Hides a count from the compiler, which unrolls every short loop whose count it knows."""
+    return count
+
+
+def take_ticket(counter: Integers) -> int:
+    """Return `counter[0]` and add one to it, atomically among threads."""
+    counter[0] += 1
+    return int(counter[0]) - 1

@@ -1,0 +1,340 @@
+"""Teaches Numba the lane language of `lanes`, by lowering lanes to LLVM vectors."""
+
+import itertools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_constant
+from numba.core.typeconv import Conversion
+from numba.core.typing import signature
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, lower_cast, models, register_model, typeof_impl
+
+from evorun.compiler import lanes
+
+INDEX = ir.IntType(32)
+
+
+class LanesType(types.Type):
+    def __init__(self, element: Any, width: int) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"{element}x{width}")
+
+    def can_convert_from(self, _context: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Number | types.Boolean) else None
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return self if self.can_convert_from(context, other) else None
+
+
+class SlotsType(types.Type):
+    """A pointer to items whose number is part of the type: `Slots` and `Table` alike."""
+
+    def __init__(self, item: Any, shape: tuple[int, ...]) -> None:
+        self.item, self.shape = item, shape
+        super().__init__(f"slots({item}, {shape})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        element = manager.lookup(kind.element).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.width))
+
+
+@register_model(SlotsType)
+class _SlotsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: SlotsType) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.item).get_value_type().as_pointer())
+
+
+typeof_impl.register(lanes.Zero, lambda zero, _: LanesType(getattr(types, zero.dtype), zero.width))
+typeof_impl.register(lanes.Table, lambda table, _: SlotsType(numba.typeof((*table, table.blank)[0]), (len(table),)))
+
+
+@lower_constant(LanesType)
+def _zero(context: Any, _builder: Any, kind: LanesType, _value: Any) -> Any:
+    return ir.Constant(context.get_value_type(kind), None)
+
+
+@lower_constant(SlotsType)
+def _table(context: Any, builder: Any, kind: SlotsType, table: Any) -> Any:
+    def constant(item_kind: Any, item: Any) -> Any:
+        if isinstance(item, tuple):
+            return ir.Constant(context.get_value_type(item_kind), list(map(constant, item_kind, item)))
+        return context.get_constant(item_kind, item)
+
+    array = ir.ArrayType(context.get_value_type(kind.item), len(table))
+    items = ir.Constant(array, [constant(kind.item, item) for item in table])
+    return builder.bitcast(cgutils.global_constant(builder, "table", items), context.get_value_type(kind))
+
+
+@lower_cast(types.Boolean, LanesType)
+@lower_cast(types.BooleanLiteral, LanesType)
+@lower_cast(types.Number, LanesType)
+@lower_cast(types.IntegerLiteral, LanesType)
+def _broadcast(context: Any, builder: Any, source: Any, kind: LanesType, value: Any) -> Any:
+    empty = ir.Constant(context.get_value_type(kind), None)
+    first = builder.insert_element(empty, context.cast(builder, value, source, kind.element), INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INDEX, kind.width), None))
+
+
+def _cast_record(context: Any, builder: Any, source: Any, kind: Any, record: Any) -> Any:
+    """Field by field, so that a named tuple with plain numbers in it can be stored among ones of lanes."""
+    fields = zip(cgutils.unpack_tuple(builder, record), source, kind, strict=True)
+    return context.make_tuple(builder, kind, [context.cast(builder, *field) for field in fields])
+
+
+for _kinds in itertools.product((types.NamedTuple, types.NamedUniTuple), repeat=2):
+    lower_cast(*_kinds)(_cast_record)
+
+
+class Emitter:
+    """What the lowering of one call needs: the builder, and the call's result and argument types."""
+
+    def __init__(self, context: Any, builder: Any, call: Any) -> None:
+        self.context, self.builder, self.kinds, self.result = context, builder, call.args, call.return_type
+
+    def intrinsic(self, name: str, *operands: Any) -> Any:
+        vector = operands[0].type
+        function_type = ir.FunctionType(vector, [vector] * len(operands))
+        full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+        function = cgutils.get_or_insert_function(self.builder.module, function_type, full_name)
+        return self.builder.call(function, operands)
+
+    def address(self, array: Any, offset: Any, kind: LanesType) -> Any:
+        vector = self.context.get_value_type(kind)
+        return self.builder.bitcast(self.builder.gep(array, [offset]), vector.as_pointer())
+
+
+Typer = Callable[..., tuple[Any, ...] | None]
+
+
+def primitive(function: Any, typer: Typer, *accepts: tuple[Any, ...]) -> Callable[[Any], Any]:
+    """Register a lowering. `typer` maps argument types to (result, *arguments after conversion)."""
+
+    class Template(AbstractTemplate):
+        prefer_literal = True
+
+        def generic(self, arguments: Any, _keywords: Any) -> Any:
+            kinds = typer(*arguments)
+            return signature(*kinds) if kinds else None
+
+    def register(emit: Any) -> Any:
+        infer_global(function)(Template)
+        for pattern in accepts or [(types.VarArg(types.Any),)]:
+            lower_builtin(function, *pattern)(
+                lambda context, builder, call, values: emit(Emitter(context, builder, call), *values)
+            )
+        return emit
+
+    return register
+
+
+def _common(*kinds: Any) -> Any:
+    """The one lanes type among the arguments, to which plain numbers are converted."""
+    found = {kind for kind in kinds if isinstance(kind, LanesType)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _elementwise(*kinds: Any) -> tuple[Any, ...] | None:
+    kind = _common(*kinds)
+    return (kind,) * (len(kinds) + 1) if kind else None
+
+
+def _comparison(*kinds: Any) -> tuple[Any, ...] | None:
+    kind = _common(*kinds)
+    return (LanesType(types.boolean, kind.width), kind, kind) if kind else None
+
+
+def _is_product(value: Any) -> bool:
+    return getattr(value, "opname", None) == "fmul"
+
+
+def _add(emit: Emitter, left: Any, right: Any, subtract: bool = False) -> Any:
+    """Fuse a product into the sum that it is written in.
+
+    Left to LLVM, fusion could differ between copies of a loop's body, and an episode's bits would
+    then depend on its neighbours.
+    """
+    signed = emit.builder.fneg if subtract else lambda value: value
+    if _is_product(right):
+        return emit.intrinsic("fmuladd", signed(right.operands[0]), right.operands[1], left)
+    if _is_product(left):
+        return emit.intrinsic("fmuladd", *left.operands, signed(right))
+    return emit.builder.fadd(left, signed(right), flags=("nsz",))
+
+
+def _binary(name: str, on_floats: Any, on_integers: str | None) -> None:
+    def lower(emit: Emitter, left: Any, right: Any) -> Any:
+        if isinstance(emit.result.element, types.Float):
+            return on_floats(emit, left, right)
+        return getattr(emit.builder, str(on_integers))(left, right)
+
+    for function in (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")):
+        primitive(function, _elementwise, (LanesType, LanesType))(lower)
+
+
+_binary("add", _add, "add")
+_binary("sub", lambda emit, left, right: _add(emit, left, right, subtract=True), "sub")
+_binary("mul", lambda emit, left, right: emit.builder.fmul(left, right), "mul")
+_binary("truediv", lambda emit, left, right: emit.builder.fdiv(left, right), None)
+for _name, _instruction in {
+    "and": "and_",
+    "or": "or_",
+    "xor": "xor",
+    "lshift": "shl",
+    "rshift": "lshr",
+}.items():
+    _binary(_name, None, _instruction)
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+    primitive(getattr(operator, _name), _comparison, (LanesType, LanesType))(
+        lambda emit, left, right, symbol=_symbol: emit.builder.fcmp_ordered(symbol, left, right)
+    )
+
+primitive(operator.neg, _elementwise, (LanesType,))(lambda emit, values: emit.builder.fneg(values))
+primitive(abs, _elementwise, (LanesType,))(lambda emit, values: emit.intrinsic("fabs", values))
+primitive(lanes.sqrt, _elementwise)(lambda emit, values: emit.intrinsic("sqrt", values))
+primitive(lanes.nearest_integer, _elementwise)(lambda emit, values: emit.intrinsic("rint", values))
+primitive(lanes.negate, _elementwise)(lambda emit, mask: emit.builder.not_(mask))
+
+
+def _selection(mask: Any, *choices: Any) -> tuple[Any, ...] | None:
+    kind = _common(*choices)
+    return (kind, mask, kind, kind) if kind else None
+
+
+primitive(lanes.where, _selection)(lambda emit, *values: emit.builder.select(*values))
+
+
+@primitive(lanes.any_lane, lambda mask: (types.boolean, mask))
+def _any_lane(emit: Emitter, mask: Any) -> Any:
+    bits = ir.IntType(mask.type.count)
+    return emit.builder.icmp_unsigned("!=", emit.builder.bitcast(mask, bits), bits(0))
+
+
+@primitive(lanes.lane_value, lambda kind, _: _common(kind) and (kind.element, kind, types.intp))
+def _lane_value(emit: Emitter, values: Any, lane: Any) -> Any:
+    return emit.builder.extract_element(values, lane)
+
+
+@primitive(lanes.with_lane, lambda kind, *_: _common(kind) and (kind, kind, types.intp, kind.element))
+def _with_lane(emit: Emitter, values: Any, lane: Any, value: Any) -> Any:
+    return emit.builder.insert_element(values, value, lane)
+
+
+@primitive(lanes.lane_numbers, _elementwise)
+def _lane_numbers(_emit: Emitter, like: Any) -> Any:
+    return ir.Constant(like.type, list(range(like.type.count)))
+
+
+@primitive(lanes.lane_sum, lambda kind: _common(kind) and (kind.element, kind))
+def _lane_sum(emit: Emitter, values: Any) -> Any:
+    terms = [emit.builder.extract_element(values, INDEX(lane)) for lane in range(values.type.count)]
+    while len(terms) > 1:
+        terms = [*terms[2:], emit.builder.fadd(*terms[:2])]
+    return terms[0]
+
+
+@primitive(lanes.load, lambda like, array, _: (like, like, array, types.intp))
+def _load(emit: Emitter, _like: Any, array: Any, offset: Any) -> Any:
+    return emit.builder.load(emit.address(array, offset, emit.result), align=4)
+
+
+@primitive(lanes.store, lambda array, _, kind: (types.none, array, types.intp, kind))
+def _store(emit: Emitter, array: Any, offset: Any, values: Any) -> None:
+    emit.builder.store(values, emit.address(array, offset, emit.kinds[2]), align=4)
+
+
+@primitive(lanes.from_offset, lambda array, _: (array, array, types.intp))
+def _from_offset(emit: Emitter, array: Any, offset: Any) -> Any:
+    return emit.builder.gep(array, [offset])
+
+
+@primitive(lanes.convert, lambda like, kind: (like, like, _common(kind) or like))
+def _convert(emit: Emitter, like: Any, values: Any) -> Any:
+    source, target = emit.kinds[1].element, emit.result.element
+    if source == target:
+        return values
+    if isinstance(source, types.Integer):
+        return emit.builder.uitofp(values, like.type)
+    resize = emit.builder.fpext if target.bitwidth > source.bitwidth else emit.builder.fptrunc
+    return resize(values, like.type)
+
+
+@primitive(lanes.reinterpret, lambda like, kind: (like, like, kind))
+def _reinterpret(emit: Emitter, like: Any, values: Any) -> Any:
+    return emit.builder.bitcast(values, like.type)
+
+
+@primitive(lanes.is_double, lambda kind: (types.boolean, kind))
+def _is_double(emit: Emitter, _values: Any) -> Any:
+    return ir.IntType(1)(int(emit.kinds[0].element == types.float64))
+
+
+@primitive(lanes.rolled, lambda _: (types.int64, types.int64))
+def _rolled(emit: Emitter, count: Any) -> Any:
+    narrow = emit.builder.trunc(count, INDEX)  # on a GPU, "r" is a register of 32 bits
+    hidden = emit.builder.asm(ir.FunctionType(INDEX, [INDEX]), "", "=r,0", [narrow], side_effect=False)
+    return emit.builder.sext(hidden, count.type)
+
+
+@primitive(lanes.take_ticket, lambda counter: (types.int64, counter))
+def _take_ticket(emit: Emitter, counter: Any) -> Any:
+    return emit.builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
+
+
+def _allocation(like: Any, *sizes: Any) -> tuple[Any, ...] | None:
+    if not all(isinstance(size, types.IntegerLiteral) for size in sizes):
+        return None
+    return SlotsType(types.unliteral(like), tuple(size.literal_value for size in sizes)), like, *sizes
+
+
+@primitive(lanes.local, _allocation)
+@primitive(lanes.local_matrix, _allocation)
+def _local(emit: Emitter, *_: Any) -> Any:
+    array = ir.ArrayType(emit.context.get_value_type(emit.result.item), math.prod(emit.result.shape))
+    with emit.builder.goto_entry_block():
+        slots = emit.builder.alloca(array)
+    return emit.builder.bitcast(slots, emit.context.get_value_type(emit.result))
+
+
+def _index_type(slots: SlotsType) -> Any:
+    return types.intp if len(slots.shape) == 1 else types.UniTuple(types.intp, 2)
+
+
+def _slot_address(emit: Emitter, slots: Any, index: Any) -> Any:
+    shape = emit.kinds[0].shape
+    if len(shape) == 2:
+        row, column = cgutils.unpack_tuple(emit.builder, index)
+        index = emit.builder.add(emit.builder.mul(row, row.type(shape[1])), column)
+    return emit.builder.gep(slots, [index], inbounds=True)
+
+
+def _on_slots(typer: Callable[[SlotsType], tuple[Any, ...]]) -> Typer:
+    return lambda slots, *_: typer(slots) if isinstance(slots, SlotsType) else None
+
+
+@primitive(len, _on_slots(lambda slots: (types.literal(slots.shape[0]), slots)), (SlotsType,))
+def _length(emit: Emitter, _slots: Any) -> Any:
+    return emit.context.get_constant(types.intp, emit.kinds[0].shape[0])
+
+
+@primitive(operator.getitem, _on_slots(lambda slots: (slots.item, slots, _index_type(slots))), (SlotsType, types.Any))
+def _get_slot(emit: Emitter, slots: Any, index: Any) -> Any:
+    return emit.builder.load(_slot_address(emit, slots, index))
+
+
+@primitive(
+    operator.setitem,
+    _on_slots(lambda slots: (types.none, slots, _index_type(slots), slots.item)),
+    (SlotsType, types.Any, types.Any),
+)
+def _set_slot(emit: Emitter, slots: Any, index: Any, item: Any) -> None:
+    emit.builder.store(item, _slot_address(emit, slots, index))

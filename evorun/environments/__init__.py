@@ -1,0 +1,1 @@
+"""Making, seeding and checking Gymnasium environments."""

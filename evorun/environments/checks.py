@@ -1,0 +1,72 @@
+"""The environment that a configuration describes, and whether a run on it would mean what it says."""
+
+import logging
+from typing import Any
+
+import gymnasium as gym
+
+from evorun.config.schema import Config, Env
+from evorun.environments.inspection import Traits, inspect_env, stock_traits
+from evorun.environments.making import DEFAULT_STEP_CAP, EnvSpec, own_step_limit
+from evorun.environments.rewards import BONUS_KEYS
+from evorun.environments.seeding import layers
+from evorun.support.errors import UsageError
+
+_log = logging.getLogger(__name__)
+
+
+def env_spec(env: Env) -> EnvSpec:
+    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
+
+
+def checked_traits(config: Config, closed: gym.Env[Any, Any]) -> Traits:
+    """`closed` is an instance that shows the wrappers and the limit."""
+    environment = env_spec(config.env)
+    if environment.is_stock(closed) and not config.env.reuse:
+        with environment.make() as env:
+            traits = stock_traits(env)
+    else:
+        traits = inspect_env(environment)
+    refuse_misleading(config, closed, traits)
+    _point_out_surprises(config, closed, traits)
+    return traits
+
+
+def refuse_misleading(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
+    for layer in layers(env):
+        if isinstance(layer, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
+            raise UsageError(
+                f"Remove {type(layer).__name__}: its statistics would start anew in each episode, and are not saved. "
+                "policy.normalize=true normalises observations, and strategies need no scaled rewards."
+            )
+    if config.rollout.survival_weight != 1 and not traits.reports_survival_bonus:
+        raise UsageError(
+            f"rollout.survival_weight would do nothing: {config.env.id} reports no survival bonus. "
+            f'Set it to 1, or have step return the bonus as info["{BONUS_KEYS[0]}"].'
+        )
+    if config.env.reuse and traits.carries_state:
+        raise UsageError(
+            f"{config.env.id} carries state across reset, so with env.reuse=true an episode would depend on those "
+            "before it. Leave that out, or make reset pick everything, such as the day of its data, from the seed."
+        )
+
+
+def _point_out_surprises(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
+    name = config.env.id
+    if not own_step_limit(env):
+        _log.info(
+            "%s has no time limit, so episodes end at %s steps. env.max_steps sets one.", name, f"{DEFAULT_STEP_CAP:,}"
+        )
+    if traits.unseeded:
+        _log.warning(
+            "%s has randomness that cannot be seeded: with one seed, two episodes differ in %s. "
+            "This run will not repeat exactly. Draw from self.np_random, and keep no state outside the instance.",
+            name,
+            traits.unseeded,
+        )
+    elif traits.carries_state:
+        _log.warning(
+            "%s carries state across reset, but each episode gets a new environment and so sees only its first state. "
+            "If reset moves on to the next day or level, pick that from the seed instead, with self.np_random.",
+            name,
+        )

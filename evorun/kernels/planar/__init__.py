@@ -1,1 +1,0 @@
-"""MuJoCo's step for a planar robot, and Gymnasium's locomotion tasks on it. See docs/physics.md."""

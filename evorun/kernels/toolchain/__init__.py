@@ -1,1 +1,0 @@
-"""Turning kernels into machine code, and keeping it on disk."""

@@ -1,0 +1,1 @@
+"""From inputs to outputs. Workers use only the modules that do not import torch."""

@@ -1,0 +1,1 @@
+"""MuJoCo's step in the lane language. See docs/physics.md."""

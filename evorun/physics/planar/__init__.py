@@ -1,0 +1,1 @@
+"""The engine for robots that move in a plane."""
