@@ -15,11 +15,11 @@ import psutil
 
 from benchmarks.harness import ROOT, header, row, trained
 from evorun.compute.cluster.pool import Destination, RayPool
-from evorun.config.build import build_learner
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
 from evorun.learners.base import Learner
 from evorun.rollouts.pooled import shrinking_parts
+from evorun.runs.assembly import build_learner
 
 TESTS = ROOT / "tests/cluster"
 CHEETAH = ("env=half_cheetah", "policy.hidden=[]", "eval.episodes=2", "eval.score_episodes=1")

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evorun.cli.app import DEFAULT_EVAL_SEED
+from evorun.problems.base import Request
 from evorun.runs.evaluation import Trained
 
 ROOT = Path(__file__).parents[1]
@@ -62,7 +63,7 @@ class Run:
 
     def returns(self, backend: str = "gymnasium") -> NDArray[np.float64]:
         """Of the best policy, in the 100 episodes of `evorun eval`."""
-        return Trained(self.folder).episodes(100, DEFAULT_EVAL_SEED, backend).returns
+        return Trained(self.folder).evaluate(Request(100, DEFAULT_EVAL_SEED, backend)).returns
 
 
 @contextmanager

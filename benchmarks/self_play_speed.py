@@ -23,7 +23,7 @@ class OneAtATime(mcts.Evaluator):
     """One network call a position, which gives both the value and, later, the prior."""
 
     def __init__(self, player: SearchPlayer) -> None:
-        self.network = build_module(player.policy.spec.architecture, parameters=player.policy.parameters)
+        self.network = build_module(player.policy.spec.network, parameters=player.policy.parameters)
         self.encoder = Encoder(player.game)
         self.priors: dict[str, Any] = {}
 

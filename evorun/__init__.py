@@ -21,4 +21,4 @@ def load_policy(
     from evorun.runs.evaluation import Trained  # imports torch, which `evorun --help` must not
 
     trained = Trained(run, checkpoint, trust)
-    return trained.player() if trained.config.env.is_game else trained.policy()
+    return trained.problem.agent(trained.saved_policy)

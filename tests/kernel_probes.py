@@ -1,11 +1,16 @@
 """Kernels that expose one part of the product's kernels to the tests."""
 
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from evorun.compiler.cache import load_kernel
 from evorun.compiler.lanes import Doubles, Floats, Integers, Zero, convert, lane_value, load, local, store
 from evorun.compiler.maths import sin_cos, tanh, wrap_angle
+from evorun.policies.on_lanes import action_ranges, choose, network_input
 from evorun.populations.noise_kernel import threefry
+from evorun.rollouts.starts import Starts
+from evorun.tasks.stepwise import step_kernel
+from evorun.tasks.task import Random
 
 WIDTH = 8
 DOUBLE = Zero("float64", WIDTH)
@@ -37,9 +42,9 @@ def threefry_probe():
     return probe
 
 
-def network_probe(arrange, architecture, width):
-    zero, inputs_size, outputs_size = Zero("float32", width), architecture.inputs, architecture.outputs
-    forward = (arrange(architecture, width) if width > 1 else arrange(architecture)).forward
+def network_probe(network, width):
+    zero, inputs_size, outputs_size = Zero("float32", width), network.inputs, network.outputs
+    forward = network.on_lanes(width).forward
 
     def probe(weights: Floats, x: Floats, y: Floats):
         inputs, outputs = local(zero, inputs_size), local(zero, outputs_size)
@@ -52,37 +57,36 @@ def network_probe(arrange, architecture, width):
     return probe
 
 
-def step_probe(task, dtype, action_size, observation_size):
-    zero, state_size = Zero(dtype, WIDTH), len(task.start)
-    constants, step, observe = task.constants, task.step, task.observe
+def policy_probe(space):
+    zero, ranges, size = Zero("float32", WIDTH), action_ranges(space), int(flatdim(space))
+    action_size = len(ranges) or 1
 
-    def probe(count: int, states: Doubles, actions: Doubles, out: Doubles):
-        state, action = local(zero, state_size), local(zero, action_size)
-        observation = local(zero, observation_size)
+    def probe(count: int, normalize: int, centred: Floats, scale: Floats, actions: Floats):
+        """A network that passes its inputs on."""
+        signals, action = local(zero, size), local(zero, action_size)
         for at in range(0, count, WIDTH):
-            for i in range(state_size):
-                state[i] = convert(zero, load(DOUBLE, states, i * count + at))
+            for i in range(size):
+                signals[i] = load(zero, centred, i * count + at)
+                if normalize >= 0:
+                    signals[i] = network_input(signals[i], scale[i], normalize > 0)
+            choose(ranges, signals, action)
             for i in range(action_size):
-                action[i] = convert(zero, load(DOUBLE, actions, i * count + at))
-            outcome = step(constants, state, action)
-            observe(constants, state, observation)
-            store(out, at, convert(DOUBLE, outcome.reward))
-            ended = (zero > 0.0) | outcome.terminated
-            for lane in range(WIDTH):
-                out[count + at + lane] = lane_value(ended, lane)
-            for i in range(observation_size):
-                store(out, (2 + i) * count + at, convert(DOUBLE, observation[i]))
-            store(out, (2 + observation_size) * count + at, convert(DOUBLE, zero + outcome.survival_bonus))
+                store(actions, i * count + at, action[i])
 
     return probe
 
 
-def compiled_steps(task, dtype, states, actions, observation_size, with_bonus=False):
-    """For each state and action: the reward, whether the episode ended, the observation, and the survival bonus."""
+def compiled_steps(task, dtype, states, actions):
+    """For each state and action: the reward, whether the episode ended, the observation, and the measures."""
     count = -(-len(states) // WIDTH) * WIDTH
-    states_in, actions_in = (
-        np.resize(table, (count, np.size(table[0]))).T.astype(float, order="C") for table in (states, actions)
-    )
-    out = np.empty((3 + observation_size, count))
-    load_kernel(step_probe, task, dtype, len(actions_in), observation_size)(count, states_in, actions_in, out)
-    return out.T[: len(states), : 2 + observation_size + with_bonus]
+    columns = (np.resize(table, (count, np.size(table[0]))).T.astype(float, order="C") for table in (states, actions))
+    results = np.empty((2 + task.observation_space.shape[0] + len(task.measures), count))
+    load_kernel(step_kernel, task, dtype, WIDTH)(count, *columns, results)
+    return results.T[: len(states)]
+
+
+def start_states(task, count):
+    """As training draws them, with all the episodes as one row of lanes."""
+    numbers, states = Starts(task).draw(1, np.arange(count)).T, np.zeros((task.state_size, count))
+    task.reset(task.constants, states, Random(numbers[: task.state_size], numbers[task.state_size :]))
+    return states.T

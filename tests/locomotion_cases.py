@@ -61,7 +61,7 @@ def step_errors(env, steps, dtype="float64"):
     """The largest difference in any result, for each step. Lanes get unrelated states."""
     states, actions, expected, _ = steps
     order, errors = np.random.default_rng(0).permutation(len(states)), np.empty(len(states))
-    actual = compiled_steps(compiled_task(env), dtype, states[order], actions[order], expected.shape[1] - 3, True)
+    actual = compiled_steps(compiled_task(env), dtype, states[order], actions[order])
     errors[order] = abs(actual - expected[order]).max(axis=1)
     return errors
 

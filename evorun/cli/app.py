@@ -147,8 +147,8 @@ def evaluate(
             raise UsageError("--min-score must be a number.")
         from evorun.cli import evaluating
 
-        request = evaluating.Request(episodes, seed, backend, device, opponent, simulations, video, trust)
-        evaluating.evaluate(run, checkpoint, request, min_score, as_json=json)
+        request = evaluating.Request(episodes, seed, backend, device, opponent, simulations)
+        evaluating.evaluate(run, checkpoint, trust, request, video, min_score, as_json=json)
 
 
 @app.command()

@@ -25,7 +25,7 @@ from numpy.typing import NDArray
 from evorun.compiler.key import kernel_key
 from evorun.compiler.target import ENTRY_POINT, NUMBA_SETTINGS, Target, argument_types, host_machine
 from evorun.compute.processes import start_module
-from evorun.support.errors import RunError
+from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
 
 Kernel = Callable[..., None]
@@ -37,7 +37,7 @@ _loading = threading.Lock()
 def load_kernel(build: Callable[..., Kernel], *arguments: Any) -> Kernel:
     """The compiled form of `build(*arguments)`, which runs without the GIL."""
     with _loading:
-        return _load(build, arguments, pickle.dumps(arguments))
+        return _load(build, pickle.dumps(arguments))
 
 
 def compiled_code(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target) -> bytes:
@@ -71,10 +71,11 @@ def _compile(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: T
             compiler.kill()
     if compiler.returncode:
         raise RunError(f"Compiling {build.__name__} failed. backend=gymnasium needs no episode kernel.")
-    compiled_key, _, code = answer.partition(b"\n")
-    if compiled_key.decode() != key:  # the compiler imports the source anew
+    if isinstance(result := pickle.loads(answer), str):
+        raise UsageError(f"Cannot compile {result}")
+    if result[0] != key:  # the compiler imports the source anew
         raise RunError(f"The code or constants of {build.__name__} have changed since they were imported. Start again.")
-    return code
+    return bytes(result[1])
 
 
 def _store(file: Path, code: bytes) -> bytes:
@@ -87,9 +88,9 @@ def _store(file: Path, code: bytes) -> bytes:
 
 
 @functools.lru_cache(maxsize=32)
-def _load(build: Callable[..., Kernel], arguments: tuple[Any, ...], _pickled: bytes) -> Kernel:
+def _load(build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     """The pickle tells apart arguments that are equal and compile differently, as 1 and 1.0, or 0.0 and -0.0."""
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+    arguments, engine = pickle.loads(pickled), llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(compiled_code(build, arguments, "host")))
     engine.finalize_object()
     scalars: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}

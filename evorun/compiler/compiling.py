@@ -1,12 +1,15 @@
-"""Compiles one kernel for the host or a GPU: a pickled recipe on stdin; its key, then its code, on stdout.
+"""Compiles one kernel for the host or a GPU. Pickles: a recipe on stdin; its key and code, or a fault, on stdout.
 
 It is a process of its own so that it can set Numba's and LLVM's global options, be interrupted at
 once, and keep their memory and import time out of runs.
 """
 
+import linecache
 import pickle
+import re
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -14,11 +17,13 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba import types
+from numba.core.errors import NumbaError
 from numba.extending import typeof_impl
 
 import evorun.compiler.lowering  # noqa: F401  (registers the lane language)
 from evorun.compiler.key import kernel_key
 from evorun.compiler.target import ENTRY_POINT, Target, argument_types, host_machine
+from evorun.support.errors import UsageError
 
 # No fastmath: its no-NaN assumption would delete the checks for an episode that blew up.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
@@ -52,7 +57,8 @@ def _gpu_machine() -> Any:
 def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
     signature = types.void(*map(_numba_type, argument_types(kernel)))
     wrapper = numba.cfunc(signature, **_OPTIONS)(kernel)
-    module = llvm.parse_assembly(wrapper.inspect_llvm())
+    # The wrapper calls the kernel as `noinline`, which would keep alive its path for errors that cannot happen.
+    module = llvm.parse_assembly(wrapper.inspect_llvm().replace("{ noinline }", "{ nounwind }"))
 
     # Numba has left the code unoptimised. Inlining all of it first lets one pass see every constant.
     for function in module.functions:
@@ -72,11 +78,27 @@ def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
 
     needed = [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]
     if needed:
-        raise TypeError(f"a kernel may not raise, allocate or call a library, but this one needs {needed}")
+        raise UsageError(f"a kernel: it may not raise, allocate or call a library, but needs {needed}")
     return bytes(machine.emit_object(module)) if target == "host" else str(machine.emit_assembly(module)).encode()
+
+
+def _explained(error: NumbaError) -> str:
+    """At the innermost line that is the user's, if any is."""
+    lines = [(Path(file).resolve(), int(line)) for file, line in re.findall(r'File "(.*)", line (\d+)', str(error))]
+    ours = [Path(__file__).resolve().parents[1], Path(numba.__file__).resolve().parent]
+    file, line = min(lines, key=lambda at: [at[0].is_relative_to(folder) for folder in reversed(ours)])
+    reason = next(line for line in str(error).splitlines() if not line.startswith("Failed in nopython"))
+    if call := re.search(r">>> (.*)", str(error)):
+        reason = f"the lane language has no {call[1]}"
+    hint = "To choose by a lane's value, use where(mask, a, b)." * reason.startswith("the lane language has no bool(")
+    return f"{file}, line {line}: {linecache.getline(str(file), line).strip()}: {reason}. {hint}".strip()
 
 
 if __name__ == "__main__":
     build, arguments, target = pickle.load(sys.stdin.buffer)
     kernel = build(*arguments)
-    sys.stdout.buffer.write(f"{kernel_key(kernel, target)}\n".encode() + compile_kernel(kernel, target))
+    try:
+        answer: Any = kernel_key(kernel, target), compile_kernel(kernel, target)
+    except (NumbaError, UsageError) as error:
+        answer = _explained(error) if isinstance(error, NumbaError) else str(error)
+    pickle.dump(answer, sys.stdout.buffer)

@@ -14,16 +14,17 @@ from evorun.support.errors import require_extra
 
 def load_gpu_kernel(device: str, build: Callable[..., Kernel], *arguments: Any) -> Kernel:
     """`build(*arguments)` takes a thread's number first; the result takes the number of threads in its place."""
-    return _load(device, build, arguments, pickle.dumps(arguments))
+    return _load(device, build, pickle.dumps(arguments))
 
 
 @functools.lru_cache(maxsize=32)
-def _load(device: str, build: Callable[..., Kernel], arguments: tuple[Any, ...], _pickled: bytes) -> Kernel:
+def _load(device: str, build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     require_extra("cuda", "numba_cuda")
     import torch
 
     from evorun.compiler.launcher import Launcher
 
+    arguments = pickle.loads(pickled)
     _, *kinds = argument_types(build(*arguments))
     dtypes = [None if kind is int else getattr(torch, np.dtype(kind).name) for kind in kinds]
     with torch.cuda.device(device):

@@ -15,7 +15,6 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
-from evorun.compiler.lanes import Zero
 from evorun.compiler.target import Target, argument_types, processor
 
 _TOOLCHAIN = ("compiling.py", "lowering.py", "target.py")
@@ -71,10 +70,8 @@ class _Contents:
             return self.value((value.py_func, value.targetoptions))
         if callable(value):  # from a library, such as `math.log`
             return _name(kind), getattr(value, "__module__", None), value.__name__
-        if isinstance(value, np.ndarray | np.generic):
-            return str(value.dtype), value.shape, value.tobytes()
-        if isinstance(value, Zero):
-            return "Zero", value.dtype, value.width
+        if isinstance(value, np.ndarray | np.generic):  # a `Zero` is one, with a width
+            return str(value.dtype), value.shape, value.tobytes(), getattr(value, "width", None)
         if isinstance(value, enum.Enum | range | slice | np.dtype):
             return repr(value)
         raise TypeError(f"a kernel cannot hold a {kind.__name__}")

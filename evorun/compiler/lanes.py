@@ -1,11 +1,12 @@
 """The language of kernels: scalar-looking Python in which each number is a row of SIMD lanes.
 
-Lanes take arithmetic and comparison operators and mix with plain numbers. The bodies here define
-each primitive for one lane, so a kernel of width 1 also runs, slowly, as ordinary Python.
+Lanes of floats take + - * /, whole constant powers, `abs` and comparisons, and mix with plain numbers. Masks take
+& | ^, and lanes of uint32 those, + - * and shifts. Anything else is refused when the kernel is compiled.
+
+The bodies here define each primitive for one lane, a NumPy scalar, so a kernel of width 1 also runs as plain Python.
 `lowering` gives the same names their meaning for any width.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
@@ -29,16 +30,15 @@ def inlined(function: Function) -> Function:
     return function
 
 
-class Zero(float):
+class Zero:
     """Zero in every lane. Values take their element type and their width from one of these."""
 
-    dtype: str
+    dtype: Any
     width: int
 
-    def __new__(cls, dtype: str, width: int) -> "Zero":
-        zero = super().__new__(cls)
-        zero.dtype, zero.width = dtype, width
-        return zero
+    def __new__(cls, dtype: str, width: int) -> Lanes:
+        scalar = np.dtype(dtype).type
+        return scalar.__new__(type("Zero", (scalar, Zero), {"width": width}), 0)
 
 
 class Table(tuple[Item, ...]):
@@ -61,37 +61,39 @@ def _as_declared(kind: Any, value: Any) -> Any:
 
 
 class Slots(Generic[Item]):
-    """A fixed-size array on the stack, made by `local` or `local_matrix`."""
+    """A fixed-size array on the stack, made by `local` or `local_matrix`. Its length is that of its first axis."""
 
-    def __init__(self, items: dict[Any, Item]) -> None:
-        self._items = items
+    def __init__(self, like: Item, *shape: int) -> None:
+        self._like, self._length = like, shape[0]
+        self._items: dict[Any, Item] = dict.fromkeys(np.ndindex(shape) if shape[1:] else range(*shape), like)
 
     def __len__(self) -> int:
-        return len(self._items)
+        return self._length
 
     def __getitem__(self, index: int | tuple[int, int]) -> Item:
         return self._items[index]
 
     def __setitem__(self, index: int | tuple[int, int], item: Item) -> None:
-        self._items[index] = item
+        self._items[index] = convert(self[index], item) if isinstance(self._like, np.generic) else item
 
 
 def local(like: Any, size: int) -> Slots[Any]:
     """Unset slots for values of the type of `like`. They last until the function returns."""
-    return Slots(dict.fromkeys(range(size), like))
+    return Slots(like, size)
 
 
 def local_matrix(like: Any, rows: int, columns: int) -> Slots[Any]:
-    return Slots(dict.fromkeys(np.ndindex(rows, columns), like))
+    return Slots(like, rows, columns)
 
 
 def where(mask: Mask, if_true: Lanes, if_false: Lanes) -> Lanes:
     """One of the two choices must be lanes, to give the result its type."""
-    return if_true if mask else if_false
+    chosen: Any = np.where(mask, if_true, if_false)
+    return chosen[()]
 
 
 def negate(mask: Mask) -> Mask:
-    return not mask
+    return np.logical_not(mask)
 
 
 def any_lane(mask: Mask) -> bool:
@@ -102,14 +104,9 @@ def lane_value(values: Lanes, lane: int) -> Any:
     return values
 
 
-def with_lane(values: Lanes, lane: int, value: float) -> Lanes:
-    """`values` with one lane replaced."""
-    return value
-
-
 def lane_numbers(like: Lanes) -> Lanes:
     """0, 1, 2, … across the lanes."""
-    return 0
+    return convert(like, 0)
 
 
 def lane_sum(values: Lanes) -> Any:
@@ -131,7 +128,7 @@ def from_offset(array: Any, offset: int) -> Any:
 
 def convert(like: Lanes, values: Lanes) -> Lanes:
     """The same numbers in the element type of `like`. A plain number fills every lane."""
-    return values
+    return np.array(values).astype(like.dtype)[()]
 
 
 def reinterpret(like: Lanes, values: Lanes) -> Lanes:
@@ -144,7 +141,7 @@ def is_double(values: Lanes) -> bool:
 
 
 def sqrt(values: Lanes) -> Lanes:
-    return math.sqrt(values)
+    return np.sqrt(values)
 
 
 def nearest_integer(values: Lanes) -> Lanes:

@@ -1,5 +1,6 @@
 """Teaches Numba the lane language of `lanes`, by lowering lanes to LLVM vectors."""
 
+import functools
 import itertools
 import math
 import operator
@@ -7,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -54,7 +56,15 @@ class _SlotsModel(models.PrimitiveModel):
         super().__init__(manager, kind, manager.lookup(kind.item).get_value_type().as_pointer())
 
 
-typeof_impl.register(lanes.Zero, lambda zero, _: LanesType(getattr(types, zero.dtype), zero.width))
+_typeof_scalar = typeof_impl.dispatch(np.generic)
+
+
+@typeof_impl.register(np.generic)
+def _typeof_zero(value: Any, context: Any) -> Any:
+    kind = _typeof_scalar(value, context)
+    return LanesType(kind, value.width) if isinstance(value, lanes.Zero) else kind
+
+
 typeof_impl.register(lanes.Table, lambda table, _: SlotsType(numba.typeof((*table, table.blank)[0]), (len(table),)))
 
 
@@ -143,14 +153,26 @@ def _common(*kinds: Any) -> Any:
     return found.pop() if len(found) == 1 else None
 
 
-def _elementwise(*kinds: Any) -> tuple[Any, ...] | None:
-    kind = _common(*kinds)
-    return (kind,) * (len(kinds) + 1) if kind else None
+def _elementwise(*elements: type) -> Typer:
+    """For lanes of those kinds. Only lanes of floats take a plain float, which others would silently cut."""
+
+    def typer(*kinds: Any) -> tuple[Any, ...] | None:
+        kind = _common(*kinds)
+        if not (kind and isinstance(kind.element, elements)):
+            return None
+        fits = isinstance(kind.element, types.Float) or not any(isinstance(other, types.Float) for other in kinds)
+        return (kind,) * (len(kinds) + 1) if fits else None
+
+    return typer
+
+
+_on_floats, _on_numbers = _elementwise(types.Float), _elementwise(types.Number)
+_on_words, _on_bits = _elementwise(types.Integer), _elementwise(types.Integer, types.Boolean)
 
 
 def _comparison(*kinds: Any) -> tuple[Any, ...] | None:
-    kind = _common(*kinds)
-    return (LanesType(types.boolean, kind.width), kind, kind) if kind else None
+    typed = _on_floats(*kinds)
+    return typed and (LanesType(types.boolean, typed[0].width), *typed[1:])
 
 
 def _is_product(value: Any) -> bool:
@@ -171,38 +193,47 @@ def _add(emit: Emitter, left: Any, right: Any, subtract: bool = False) -> Any:
     return emit.builder.fadd(left, signed(right), flags=("nsz",))
 
 
-def _binary(name: str, on_floats: Any, on_integers: str | None) -> None:
+def _binary(name: str, typer: Typer, instruction: str, on_floats: Any = None) -> None:
     def lower(emit: Emitter, left: Any, right: Any) -> Any:
-        if isinstance(emit.result.element, types.Float):
+        if on_floats and isinstance(emit.result.element, types.Float):
             return on_floats(emit, left, right)
-        return getattr(emit.builder, str(on_integers))(left, right)
+        return getattr(emit.builder, instruction)(left, right)
 
     for function in (getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")):
-        primitive(function, _elementwise, (LanesType, LanesType))(lower)
+        primitive(function, typer, (LanesType, LanesType))(lower)
 
 
-_binary("add", _add, "add")
-_binary("sub", lambda emit, left, right: _add(emit, left, right, subtract=True), "sub")
-_binary("mul", lambda emit, left, right: emit.builder.fmul(left, right), "mul")
-_binary("truediv", lambda emit, left, right: emit.builder.fdiv(left, right), None)
-for _name, _instruction in {
-    "and": "and_",
-    "or": "or_",
-    "xor": "xor",
-    "lshift": "shl",
-    "rshift": "lshr",
-}.items():
-    _binary(_name, None, _instruction)
+_binary("add", _on_numbers, "add", _add)
+_binary("sub", _on_numbers, "sub", lambda emit, left, right: _add(emit, left, right, subtract=True))
+_binary("mul", _on_numbers, "mul", lambda emit, left, right: emit.builder.fmul(left, right))
+_binary("truediv", _on_floats, "fdiv")
+_binary("and", _on_bits, "and_")
+_binary("or", _on_bits, "or_")
+_binary("xor", _on_bits, "xor")
+_binary("lshift", _on_words, "shl")
+_binary("rshift", _on_words, "lshr")
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     primitive(getattr(operator, _name), _comparison, (LanesType, LanesType))(
         lambda emit, left, right, symbol=_symbol: emit.builder.fcmp_ordered(symbol, left, right)
     )
+primitive(operator.ne, _comparison, (LanesType, LanesType))(lambda emit, *two: emit.builder.fcmp_unordered("!=", *two))
+primitive(operator.neg, _on_floats, (LanesType,))(lambda emit, values: emit.builder.fneg(values))
+primitive(abs, _on_floats, (LanesType,))(lambda emit, values: emit.intrinsic("fabs", values))
+primitive(lanes.sqrt, _on_floats)(lambda emit, values: emit.intrinsic("sqrt", values))
+primitive(lanes.nearest_integer, _on_floats)(lambda emit, values: emit.intrinsic("rint", values))
+primitive(lanes.negate, _elementwise(types.Boolean))(lambda emit, mask: emit.builder.not_(mask))
 
-primitive(operator.neg, _elementwise, (LanesType,))(lambda emit, values: emit.builder.fneg(values))
-primitive(abs, _elementwise, (LanesType,))(lambda emit, values: emit.intrinsic("fabs", values))
-primitive(lanes.sqrt, _elementwise)(lambda emit, values: emit.intrinsic("sqrt", values))
-primitive(lanes.nearest_integer, _elementwise)(lambda emit, values: emit.intrinsic("rint", values))
-primitive(lanes.negate, _elementwise)(lambda emit, mask: emit.builder.not_(mask))
+
+def _whole_power(base: Any, exponent: Any) -> tuple[Any, ...] | None:
+    return (base, base, exponent) if _on_floats(base) and isinstance(exponent, types.IntegerLiteral) else None
+
+
+@primitive(operator.pow, _whole_power, (LanesType, types.IntegerLiteral))
+@primitive(operator.ipow, _whole_power, (LanesType, types.IntegerLiteral))
+def _power(emit: Emitter, base: Any, _exponent: Any) -> Any:
+    exponent, one = emit.kinds[1].literal_value, ir.Constant(base.type, 1.0)
+    product = functools.reduce(emit.builder.fmul, [base] * abs(exponent), one)
+    return emit.builder.fdiv(one, product) if exponent < 0 else product
 
 
 def _selection(mask: Any, *choices: Any) -> tuple[Any, ...] | None:
@@ -224,12 +255,7 @@ def _lane_value(emit: Emitter, values: Any, lane: Any) -> Any:
     return emit.builder.extract_element(values, lane)
 
 
-@primitive(lanes.with_lane, lambda kind, *_: _common(kind) and (kind, kind, types.intp, kind.element))
-def _with_lane(emit: Emitter, values: Any, lane: Any, value: Any) -> Any:
-    return emit.builder.insert_element(values, value, lane)
-
-
-@primitive(lanes.lane_numbers, _elementwise)
+@primitive(lanes.lane_numbers, _on_numbers)
 def _lane_numbers(_emit: Emitter, like: Any) -> Any:
     return ir.Constant(like.type, list(range(like.type.count)))
 
@@ -262,7 +288,7 @@ def _convert(emit: Emitter, like: Any, values: Any) -> Any:
     source, target = emit.kinds[1].element, emit.result.element
     if source == target:
         return values
-    if isinstance(source, types.Integer):
+    if isinstance(source, types.Integer | types.Boolean):
         return emit.builder.uitofp(values, like.type)
     resize = emit.builder.fpext if target.bitwidth > source.bitwidth else emit.builder.fptrunc
     return resize(values, like.type)

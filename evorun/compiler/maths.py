@@ -22,9 +22,6 @@ _TANH_NUMERATOR = Table((1.0, 0.1338398041, 0.003498996247, 2.066126542e-05, 1.3
 _TANH_DENOMINATOR = Table((1.0, 0.467173019, 0.02589020702, 0.0003291038653, 7.804731017e-07))
 _TANH_SATURATION = 9.0
 
-# Classical Runge-Kutta: each stage's weight in the step, and how far it moves the next stage's trial.
-RK4_STAGES = Table(((1 / 6, 0.5), (1 / 3, 0.5), (1 / 3, 1.0), (1 / 6, 0.0)))
-
 
 @inlined
 def maximum(a: Lanes, b: Lanes) -> Lanes:

@@ -5,6 +5,7 @@ that the two libraries share, and never branches on a value, since a GPU would h
 """
 
 import importlib
+import sys
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -23,7 +24,7 @@ def device_of(array: Array) -> str:
 
 
 def library_of(array: Array) -> ModuleType:
-    return library(device_of(array))
+    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
 
 
 def placed(array: Array, device: str) -> Array:
@@ -31,6 +32,11 @@ def placed(array: Array, device: str) -> Array:
     if device != HOST:
         return library(device).as_tensor(array, device=device)
     return array if isinstance(array, np.ndarray | np.generic) else array.cpu().numpy()
+
+
+def native(array: Array) -> Array:
+    """In the form of the device that it is on. A plain number stays as it is."""
+    return placed(array, device_of(array)) if hasattr(array, "device") else array
 
 
 def one_if_zero(divisor: Array) -> Array:

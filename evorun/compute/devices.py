@@ -1,12 +1,9 @@
-"""From a device's name to one that is known to work."""
+"""From a device's name to one that is there."""
 
-import numpy as np
 import torch
 
-from evorun.compute.arrays import HOST, placed
+from evorun.compute.arrays import HOST
 from evorun.config.options import DEVICE_NAME
-from evorun.networks.modules import use_exact_convolutions
-from evorun.populations import GaussianNoise
 from evorun.support.errors import UsageError, require_extra
 
 
@@ -28,18 +25,11 @@ def usable_device(name: str, setting: str = "device=") -> str:
     if index >= count:
         raise UsageError(f"There is no {setting}{name}: the last GPU is cuda:{count - 1}.")
     generation = (torch.version.cuda or "").partition(".")[0]
-    extra = f"cuda{generation}" if generation in ("12", "13") else "cuda"
-    require_extra(extra, "numba_cuda")
-    device = f"cuda:{index}"
-    try:
-        torch.cuda.set_device(device)
-        on_gpu, on_host = (placed(GaussianNoise(0).directions(0, 4, 40, at) * 2, HOST) for at in (device, HOST))
-        np.testing.assert_allclose(on_gpu, on_host, atol=1e-4, err_msg="its noise is not the host's")
-    except Exception as error:
-        reason = " ".join(str(error).split())[:300]
-        raise UsageError(
-            f"{device} cannot run kernels ({reason}). "
-            f"Install a driver for torch's CUDA {torch.version.cuda} and what the {extra} extra asks for, {instead}"
-        ) from error
+    require_extra(f"cuda{generation}" if generation in ("12", "13") else "cuda", "numba_cuda")
     use_exact_convolutions()
-    return device
+    return f"cuda:{index}"
+
+
+def use_exact_convolutions() -> None:
+    """On a GPU they would otherwise round to 10 bits, and sum their gradients in an order that varies."""
+    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.deterministic = False, True

@@ -7,14 +7,14 @@ from evorun.compute.arrays import HOST, library
 from evorun.support.errors import UsageError
 
 
-def require_memory(needs: dict[str, float], device: str = HOST) -> None:
-    """Refuse a run that cannot fit. The keys say what to shrink to lower each number of bytes."""
-    total = sum(needs.values())
+def require_memory(needs: list[tuple[str, float]], device: str = HOST) -> None:
+    """Refuse a run that cannot fit. Each need is what to shrink, and the bytes that it takes."""
+    total = sum(size for _, size in needs)
     available, kind = (_host_bytes(), "memory") if device == HOST else (_gpu_bytes(device), "GPU memory")
     if total > available:
         raise UsageError(
             f"This run needs about {total / 1e9:,.1f} GB of {kind}, and {available / 1e9:,.1f} GB is available. "
-            f"Shrink {max(needs, key=needs.__getitem__)}."
+            f"Shrink {max(needs, key=lambda need: need[1])[0]}."
         )
 
 

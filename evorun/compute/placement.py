@@ -1,7 +1,6 @@
 """Where a run's work is done: on which device, and by which workers."""
 
 import contextlib
-import dataclasses
 import functools
 import logging
 import os
@@ -16,7 +15,6 @@ from evorun.compute.devices import usable_device
 from evorun.compute.threads import usable_cores
 from evorun.compute.workers import Pool, WorkerPool
 from evorun.config.schema import Config
-from evorun.environments.making import EnvSpec
 from evorun.support.errors import UsageError
 
 _log = logging.getLogger(__name__)
@@ -41,10 +39,9 @@ class Compute:
             return functools.partial(self._ray_pool, min(self._config.workers or most_workers, most_workers))
         return functools.partial(WorkerPool, min(self.workers, most_workers))
 
-    def for_workers(self, environment: EnvSpec) -> EnvSpec:
-        if place := self._model_place():
-            return dataclasses.replace(environment, kwargs={**environment.kwargs, "xml_file": f"./{place}"})
-        return environment
+    def keywords_for_workers(self) -> dict[str, Any]:
+        place = self._model_place()
+        return {**self._config.env.kwargs, **({"xml_file": f"./{place}"} if place else {})}
 
     def _ray_pool(self, most_workers: int, make: Callable[..., Any], *arguments: Any) -> Pool:
         pool = RayPool(self._destination(most_workers), make, *arguments)

@@ -50,7 +50,7 @@ def _check_cluster(cluster: Cluster) -> None:
         endpoint(cluster.address)
 
 
-def component_class(section: str, component: Component) -> type:
+def component_class(section: str, component: Component) -> Any:
     try:
         found = pkgutil.resolve_name(component.target)
     except (ImportError, AttributeError, ValueError) as error:
@@ -78,8 +78,9 @@ def _as_lists(value: Any) -> Any:
     return [_as_lists(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def takes(strategy: Component, parameter: str) -> bool:
-    return parameter in inspect.signature(component_class("strategy", strategy)).parameters
+def uses_optimizer(strategy: Component) -> bool:
+    kind = component_class("strategy", strategy)
+    return "optimizer" in inspect.signature(kind).parameters or getattr(kind, "uses_optimizer", False)
 
 
 def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys: Iterable[str] = ()) -> Model:

@@ -15,14 +15,13 @@ import hydra
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evorun.config.checks import check_config, check_options, takes
+from evorun.config.checks import check_config, check_options, uses_optimizer
 from evorun.config.imports import locate_modules
 from evorun.config.interpolation import resolve_once_each
 from evorun.config.models import with_model_identified
 from evorun.config.overrides import GROUPS, Setting, layered
-from evorun.config.schema import LIMITS, Config, Env
+from evorun.config.schema import BUILT_IN_OPPONENT, LIMITS, Config, Env
 from evorun.config.yaml_files import read_yaml
-from evorun.games.players import BUILT_IN
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import leaves
 
@@ -152,7 +151,7 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
     config = check_config({**config.plain(), "optimizer": optimizer and resolved(tree.optimizer)})
 
     checked_optimizer = config.optimizer and check_options("optimizer", config.optimizer, config)
-    if takes(strategy, "optimizer") and checked_optimizer is None:
+    if uses_optimizer(strategy) and checked_optimizer is None:
         raise UsageError(f"strategy={strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
     return config.model_copy(
         update={
@@ -160,7 +159,7 @@ def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
             "import_from": import_from,
             "policy": policy,
             "strategy": strategy,
-            "optimizer": checked_optimizer if takes(strategy, "optimizer") else None,
+            "optimizer": checked_optimizer if uses_optimizer(strategy) else None,
             "init_from": config.init_from and _absolute(config.init_from),
         }
     )
@@ -198,7 +197,7 @@ def _absolute(path: str) -> str:
 
 def _with_absolute_paths(env: Env) -> Env:
     env = with_model_identified(env)
-    if env.opponent and not BUILT_IN.fullmatch(env.opponent):
+    if env.opponent and not BUILT_IN_OPPONENT.fullmatch(env.opponent):
         env = env.model_copy(update={"opponent": _absolute(env.opponent)})
     return env
 

@@ -6,7 +6,6 @@ from typing import Any
 from evorun.support.errors import UsageError
 
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
-_NETWORKS_IN_FORMAT_1 = r"^evorun\.policies\.(?=(mlp|lstm|conv|resnet)\.)"
 
 
 def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, Any]:
@@ -14,16 +13,24 @@ def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, 
     version, env = config.get("format_version"), config.get("env")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(f"This configuration has format {version}, from a later evorun. Upgrade evorun to open it.")
-    if isinstance(policy := config.get("policy"), dict):
-        config = {**config, "policy": with_class_moved(policy, "_target_")}
+    if isinstance(policy := config.get("policy"), dict) and isinstance(policy.get("_target_"), str):
+        config = {**config, "policy": {**policy, "_target_": _moved(policy["_target_"])}}
     if version is None and isinstance(env, dict) and "xml_checksum" in env:
         return {**config, "env": _env_from_format_1(env, for_overriding), "format_version": 2}
     return config
 
 
-def with_class_moved(network: dict[str, Any], key: str) -> dict[str, Any]:
-    name = network.get(key)
-    return {**network, key: re.sub(_NETWORKS_IN_FORMAT_1, "evorun.networks.", name)} if type(name) is str else network
+def migrated_network(saved: dict[str, Any]) -> dict[str, Any]:
+    """In format 1 the MLP had a form of its own, and other networks noted their size."""
+    if "target" in saved:
+        return {"target": _moved(saved["target"]), **{key: saved[key] for key in ("options", "input_shape", "outputs")}}
+    options = {"hidden": list(saved["hidden"]), "activation": saved["activation"], "layer_norm": saved["layer_norm"]}
+    shapes = {"input_shape": (saved["inputs"],), "outputs": saved["outputs"]}
+    return {"target": "evorun.networks.mlp.MLP", "options": options, **shapes}
+
+
+def _moved(target: str) -> str:
+    return re.sub(r"^evorun\.policies\.(?=(mlp|lstm|conv|resnet)\.)", "evorun.networks.", target)
 
 
 def _env_from_format_1(env: dict[str, Any], for_overriding: bool) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The types and ranges of a resolved configuration. The defaults are in the YAML files."""
 
+import math
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -8,6 +10,7 @@ from evorun.config.options import Count, Device, Flag, Fraction, Limit, Number, 
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024
+BUILT_IN_OPPONENT = re.compile(r"random|minimax|mcts(:.*)?")
 
 
 class Section(BaseModel):
@@ -67,9 +70,18 @@ class Rollout(Section):
 
 
 class Schedule(Section):
+    """A factor that goes from 1 to `final` over `generations`, and stays there."""
+
     shape: Literal["constant", "linear", "cosine", "exponential"]
     generations: Limit
     final: Positive
+
+    def factor(self, generations_done: int) -> float:
+        progress = min(generations_done / self.generations, 1.0)
+        if self.shape == "exponential":
+            return float(self.final**progress)
+        share = {"constant": 0.0, "linear": progress, "cosine": (1 - math.cos(math.pi * progress)) / 2}[self.shape]
+        return 1 + (self.final - 1) * share
 
 
 class Schedules(Section):

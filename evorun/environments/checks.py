@@ -1,11 +1,11 @@
-"""The environment that a configuration describes, and whether a run on it would mean what it says."""
+"""Whether a run on an environment would mean what it says."""
 
 import logging
 from typing import Any
 
 import gymnasium as gym
 
-from evorun.config.schema import Config, Env
+from evorun.config.schema import Config
 from evorun.environments.inspection import Traits, inspect_env, stock_traits
 from evorun.environments.making import DEFAULT_STEP_CAP, EnvSpec, own_step_limit
 from evorun.environments.rewards import BONUS_KEYS
@@ -15,13 +15,8 @@ from evorun.support.errors import UsageError
 _log = logging.getLogger(__name__)
 
 
-def env_spec(env: Env) -> EnvSpec:
-    return EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, [wrapper.model_dump() for wrapper in env.wrappers])
-
-
-def checked_traits(config: Config, closed: gym.Env[Any, Any]) -> Traits:
+def checked_traits(config: Config, environment: EnvSpec, closed: gym.Env[Any, Any]) -> Traits:
     """`closed` is an instance that shows the wrappers and the limit."""
-    environment = env_spec(config.env)
     if environment.is_stock(closed) and not config.env.reuse:
         with environment.make() as env:
             traits = stock_traits(env)

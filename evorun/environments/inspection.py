@@ -17,8 +17,9 @@ from evorun.environments.contract import require_form, require_observation
 from evorun.environments.making import EnvSpec, step_limit
 from evorun.environments.rewards import reward_of, survival_bonus_reader
 from evorun.environments.seeding import attributes, layers, made_with_seed, seed_global_generators, seed_own_generators
+from evorun.policies.actions import action_chooser
 from evorun.policies.masks import MASK_KEY
-from evorun.policies.spaces import action_decoder, observation_encoder
+from evorun.policies.spaces import observation_encoder
 from evorun.support.errors import UsageError
 
 _SEED = 1
@@ -91,7 +92,7 @@ class _Inspector(NamedTuple):
 
 
 def _play(env: gym.Env[Any, Any], most_steps: int, seconds: float = math.inf) -> _Trace:
-    encode, decoder = observation_encoder(env.observation_space), action_decoder(env.action_space)
+    encode, choose = observation_encoder(env.observation_space), action_chooser(env.action_space)
     generator, read_bonus, trace = np.random.default_rng(0), survival_bonus_reader(env), _Trace()
     seed_global_generators(_SEED)
     seed_own_generators(env, _SEED)
@@ -101,7 +102,7 @@ def _play(env: gym.Env[Any, Any], most_steps: int, seconds: float = math.inf) ->
         require_observation("step" if step else "reset", env.observation_space, observation)
         trace.observations.append(encode(observation).copy())
         mask = (info or {}).get(MASK_KEY)
-        action = decoder.choose(generator.uniform(-0.5, 0.5, decoder.size).astype(np.float32), mask)
+        action = choose(generator.uniform(-0.5, 0.5, gym.spaces.flatdim(env.action_space)).astype(np.float32), mask)
         observation, reward, terminated, truncated, info = _checked(env, "step", action)
         trace.rewards.append(reward_of(reward))
         trace.masks_actions |= mask is not None

@@ -16,6 +16,7 @@ from gymnasium.wrappers import TimeLimit
 from evorun.environments.seeding import layers
 from evorun.environments.time_limit import CountingPolicySteps
 from evorun.support.errors import UsageError, install_hint
+from evorun.tasks.stepwise import TaskEnv
 
 DEFAULT_STEP_CAP = 10_000
 STOCK = "gymnasium.envs."
@@ -52,7 +53,7 @@ class EnvSpec:
             _silence_mujoco()
         bare = self._bare()
         env = self._wrapped(bare)
-        if not self.max_steps or self.is_stock(env):
+        if not (self.max_steps and (self.wrappers or (bare.spec and bare.spec.additional_wrappers))):
             return env
         return CountingPolicySteps(env, next(layer for layer in layers(bare) if isinstance(layer, TimeLimit)))
 
@@ -61,7 +62,10 @@ class EnvSpec:
         is_class = module and isinstance(getattr(importlib.import_module(module), name, None), type)
         unregistered = is_class and not any(spec.name == name for spec in gym.registry.values())
         found = gym.envs.registration.EnvSpec(name, self.id) if unregistered else self.id
-        return gym.make(found, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)
+        env = gym.make(found, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)
+        if isinstance(inner := env.unwrapped, TaskEnv):  # another limit replaces its own
+            inner.task = inner.task._replace(max_steps=own_step_limit(env))
+        return env
 
     def _wrapped(self, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         for wrapper in self.wrappers:
@@ -130,8 +134,8 @@ def guarded(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
 
 def own_step_limit(env: gym.Env[Any, Any]) -> int | None:
     """ALE keeps its limit to itself, in frames, of which a step takes at least one."""
-    spec = env.spec
-    return (spec.max_episode_steps or spec.kwargs.get("max_num_frames_per_episode")) if spec else None
+    spec, own = env.spec, env.unwrapped.task.max_steps if isinstance(env.unwrapped, TaskEnv) else None
+    return (spec.max_episode_steps or spec.kwargs.get("max_num_frames_per_episode") or own) if spec else None
 
 
 def step_limit(env: gym.Env[Any, Any]) -> int:

@@ -1,7 +1,6 @@
 """Those who can take a seat in a match."""
 
 import random
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,7 +18,6 @@ from evorun.support.errors import UsageError
 if TYPE_CHECKING:
     from evorun.games.evaluator import PolicyValueEvaluator
 
-BUILT_IN = re.compile(r"random|minimax|mcts(:.*)?")
 LOCKSTEP = 16  # games of a match that advance together, and so the size of the network's batches
 _MAX_POSITIONS, _MAX_DEPTH = 200_000, 200  # that minimax solves
 
@@ -147,12 +145,13 @@ class SearchPlayer(_NetworkPlayer):
 
     def make_evaluator(self, **options: Any) -> "PolicyValueEvaluator":
         """An evaluator of this player's network, with the options of `PolicyValueEvaluator`."""
+        from evorun.compute.devices import use_exact_convolutions
         from evorun.games.evaluator import PolicyValueEvaluator
-        from evorun.networks.modules import build_module, use_exact_convolutions
+        from evorun.networks.modules import build_module
 
         if self.device != HOST:
             use_exact_convolutions()
-        network = build_module(self.policy.spec.architecture, parameters=self.policy.parameters)
+        network = build_module(self.policy.spec.network, parameters=self.policy.parameters)
         return PolicyValueEvaluator(self.game, network, **{"devices": [self.device], **options})
 
     @cached_property

@@ -1,53 +1,47 @@
 """AlphaZero (Silver et al. 2018): self-play with search, a replay buffer, and gradient steps on it."""
 
+import logging
 import math
 from collections import Counter
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from evorun.compute import interrupts
 from evorun.compute.arrays import HOST, placed
-from evorun.compute.workers import Pool
+from evorun.compute.memory import require_memory
 from evorun.config.options import Count, Fraction, NonNegative, Positive, Size, Whole, sized
 from evorun.games.evaluator import Statistics
 from evorun.games.matches import cohorts, play_match
 from evorun.games.players import SearchPlayer
-from evorun.games.rules import Game
 from evorun.games.saved import unpack_player
-from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played
-from evorun.learners.base import Settings, Step, follow_lr_schedule
+from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played, SelfPlayer
+from evorun.learners.base import Learner, Setup, Step
 from evorun.networks.layout import Layout
 from evorun.optim.ranger import with_average_if_kept
 from evorun.policies.normalizer import Normalizer
-from evorun.policies.policy import Policy, PolicySpec
-from evorun.policies.saved import describe_spec, pack_normalizer
-from evorun.support.errors import Diverged
+from evorun.policies.policy import Policy
+from evorun.policies.saved import describe_spec, pack_policy
+from evorun.problems.game import GameProblem
+from evorun.support.errors import Diverged, UsageError
 from evorun.support.keys import derive_key
 
-
-class Setup(NamedTuple):
-    spec: PolicySpec
-    game: Game
-    pool: Pool  # of `SelfPlayer`s
-    search_device: str  # of the workers' networks
-    settings: Settings
+_GPU_CONTEXT_BYTES = 600e6  # about what CUDA takes for each process
+_log = logging.getLogger(__name__)
 
 
-class AlphaZero:
+class AlphaZero(Learner):
     """The learner of `strategy=alphazero`. docs/games.md describes its options."""
 
     backend = "openspiel"
-    half_updated = False
+    uses_optimizer = True
+    ignores = ("rollout.", "schedule.sigma.")
 
     def __init__(
         self,
-        model: nn.Module,
-        optimizer: Optimizer,
         run: Setup,
         games: Count,
         lockstep: Size,
@@ -63,17 +57,39 @@ class AlphaZero:
         reuse: Annotated[Positive, sized(1e4)],
         cache_size: Whole,
     ) -> None:
-        self._spec, self._game, self._pool, self._search_device, self._settings = run
-        self._model, self._optimizer, self._layout = model, optimizer, Layout(model)
-        self._device = self._layout.device
+        if not isinstance(run.problem, GameProblem):
+            raise UsageError(f"strategy={run.config.strategy.name} is for games, such as env=tic_tac_toe.")
+        self._run, self._config, self._game, self._spec = run, run.config, run.problem.game, run.problem.policy_spec(1)
+        if self._spec.normalize:
+            raise UsageError("Self-play does not normalise observations. Set policy.normalize=false.")
+        groups, compute = len(cohorts(0, games, lockstep)), run.compute
+        self._pool = compute.pools(groups)(SelfPlayer, run.problem.opponent)
+        if (workers := compute.workers) > groups and not compute.on_cluster:
+            _log.info("Self-play has work for %d of the %d workers. Raise strategy.games to use all.", groups, workers)
+        self._device, self._search_device = compute.device, compute.episode_device
         self._games, self._lockstep, self._simulations, self._cache_size = games, lockstep, simulations, cache_size
         self._in_matches = {"simulations": match_simulations, "exploration": exploration}
         self._exploration = Exploration(root_noise, temperature, sampled_moves, search_value_share)
         self._replay_size, self._batch_size, self._reuse = replay_size, batch_size, reuse
         self._replay: list[Tensor] = []  # the columns of `Examples`, oldest row first
-        self._generation = 0
-        self._no_normalizer = Normalizer.empty(self._spec.architecture.inputs)
+        self._require_memory()
+        self._model = run.model(self._spec, self._device)
+        self._optimizer, self._layout, self._generation = run.optimizer(self._model), Layout(self._model), 0
+        self._no_normalizer = Normalizer.empty(self._spec.network.inputs)
         self.description = f"{games:,} games of {simulations:,} simulations a move, {self._layout.size:,} parameters"
+
+    def _require_memory(self) -> None:
+        size, example = self._spec.network.size, 4 * self._spec.network.inputs + 2 * self._spec.network.outputs
+        anywhere = [
+            ("strategy.replay_size", 5 * self._replay_size * example),  # with the best's, while saved
+            ("strategy.games", 3 * self._games * min(self._game.max_game_length(), 500) * example),
+            ("the policy", 128 * size),
+        ]
+        workers = self._pool.memory_needed(self._cache_size * example + 32 * size)
+        require_memory([*anywhere, ("workers or strategy.cache_size", workers)])
+        if self._device != HOST:
+            contexts = self._pool.count * _GPU_CONTEXT_BYTES * (self._search_device == self._device)
+            require_memory([*anywhere, ("workers", contexts)], self._device)
 
     def start(self) -> None:
         self._pool.start()
@@ -81,7 +97,7 @@ class AlphaZero:
     def step(self) -> Step:
         policy = Policy(self._spec, placed(self._layout.read(), HOST), self._no_normalizer)
         search = (self._simulations, self._in_matches["exploration"], self._search_device)
-        groups = cohorts(derive_key(self._settings.seed, "self-play", self._generation), self._games, self._lockstep)
+        groups = cohorts(derive_key(self._config.seed, "self-play", self._generation), self._games, self._lockstep)
         with interrupts.allowed():
             player = self._pool.share(SearchPlayer(self._game, policy, *search))
             played: list[Played] = self._pool.map(
@@ -94,7 +110,7 @@ class AlphaZero:
         old = self._replay or [column[:0] for column in new]
         self._replay = [torch.cat(pair)[-self._replay_size :].clone() for pair in zip(old, new, strict=True)]
         moves = len(new[0])
-        lr = follow_lr_schedule(self._optimizer, self._settings.lr_schedule, self._generation)
+        lr = self._run.follow_lr_schedule(self._optimizer, self._generation)
         losses = self._train(math.ceil(self._reuse * min(moves, self._replay_size) / self._batch_size))
         self._generation += 1
 
@@ -112,7 +128,7 @@ class AlphaZero:
         return Step(moves, metrics)
 
     def _train(self, steps: int) -> dict[str, float]:
-        generator = torch.Generator().manual_seed(derive_key(self._settings.seed, "batches", self._generation))
+        generator = torch.Generator().manual_seed(derive_key(self._config.seed, "batches", self._generation))
         batches = torch.randint(len(self._replay[0]), (steps, self._batch_size), generator=generator)
         totals = torch.zeros(2, device=self._device)
         for rows in batches.to(self._device):
@@ -128,22 +144,19 @@ class AlphaZero:
     def validate(self) -> float:
         policy = self._policy_state()  # which may swap weights in and out, and so must not be interrupted
         with interrupts.allowed():
-            return float(
-                self._match(policy, "validation", self._settings.validation_episodes, self._search_device).mean()
-            )
+            return float(self._match(policy, "validation", self._config.eval.episodes, self._search_device).mean())
 
     def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
-        return self._match(state["policy"], "score", self._settings.score_episodes, HOST)
+        return self._match(state["policy"], "score", self._config.eval.score_episodes, HOST)
 
     def _match(self, policy: dict[str, Any], purpose: str, games: int, device: str) -> NDArray[np.float64]:
-        first_seed, player = derive_key(self._settings.seed, purpose), unpack_player(self._game, policy, device)
+        first_seed, player = derive_key(self._config.seed, purpose), unpack_player(self._game, policy, device)
         return play_match(self._pool, player, first_seed, games).returns
 
     def _policy_state(self) -> dict[str, Any]:
         with with_average_if_kept(self._optimizer):
             parameters = self._layout.read()
-        spec, normalizer = describe_spec(self._spec), pack_normalizer(self._no_normalizer)
-        return {"spec": spec, "parameters": parameters, "normalizer": normalizer, "search": self._in_matches}
+        return {**pack_policy(describe_spec(self._spec), parameters, self._no_normalizer), "search": self._in_matches}
 
     def state_dict(self) -> dict[str, Any]:
         return {

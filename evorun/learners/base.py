@@ -1,31 +1,50 @@
-"""All that the run loop knows of a learning method."""
+"""What a learner is made from, and all that the run loop knows of one."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+import logging
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import nn
 from torch.optim import Optimizer
 
-from evorun.optim.schedules import Schedule
+from evorun.compute.placement import Compute
+from evorun.config.checks import component_class
+from evorun.config.schema import Config
+from evorun.optim.foreign import try_out
+from evorun.policies.building import initial_model
+from evorun.policies.policy import Policy, PolicySpec
+from evorun.problems.base import Begun, Problem
+
+_log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Settings:
-    seed: int
-    training_episodes: int
-    validation_episodes: int
-    score_episodes: int
-    survival_weight: float
-    lr_schedule: Schedule
-    sigma_schedule: Schedule
+class Setup(NamedTuple):
+    config: Config
+    problem: Problem
+    compute: Compute
+    initial: Policy | None  # from `init_from`
+    begun: Begun | None  # for a run that goes on
 
+    def model(self, spec: PolicySpec, device: str) -> nn.Module:
+        return initial_model(self.config, spec, self.initial).to(device)
 
-def follow_lr_schedule(optimizer: Optimizer, schedule: Schedule, generations_done: int) -> float:
-    lr: float = optimizer.defaults["lr"] * schedule.factor(generations_done)
-    for group in optimizer.param_groups:
-        group["lr"] = lr
-    return lr
+    def optimizer(self, model: nn.Module) -> Any:
+        """None for a method that takes none."""
+        if not (chosen := self.config.optimizer):
+            _log.info("strategy=%s uses no optimizer, so optimizer settings have no effect.", self.config.strategy.name)
+            return None
+        kind = component_class("optimizer", chosen)
+        if not chosen.target.startswith("evorun."):
+            try_out(kind, model, chosen.options)
+        return kind(model.parameters(), **chosen.options)
+
+    def follow_lr_schedule(self, optimizer: Optimizer, generations_done: int) -> float:
+        lr: float = optimizer.defaults["lr"] * self.config.schedule.lr.factor(generations_done)
+        for group in optimizer.param_groups:
+            group["lr"] = lr
+        return lr
 
 
 class Step(NamedTuple):
@@ -33,26 +52,37 @@ class Step(NamedTuple):
     metrics: dict[str, Any]  # at least `return_mean` and `return_max`
 
 
-class Learner(Protocol):
+class Learner(ABC):
+    """Made as `Class(run: Setup, **options)`. That refuses what cannot work or fit, before a folder is made."""
+
     backend: str
     description: str
-    half_updated: bool  # true while `step` changes the state: if that fails, the state must not be saved
+    half_updated = False  # true while `step` changes the state: if that fails, the state must not be saved
+    uses_optimizer = False
+    ignores: tuple[str, ...] = ()  # the beginnings of settings that it does not read, which the user is told
 
+    @abstractmethod
     def start(self) -> None:
         """Do the slow preparation, such as compiling, that the run's clock leaves out."""
 
+    @abstractmethod
     def step(self) -> Step:
         """Train for one generation."""
 
+    @abstractmethod
     def validate(self) -> float:
         """How good the current policy is, for picking the best. It changes nothing in training."""
 
+    @abstractmethod
     def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
         """The returns of a saved state's policy in the real environment, on seeds used for nothing else."""
 
+    @abstractmethod
     def state_dict(self) -> dict[str, Any]:
-        """Tensors, arrays and plain data, with all that shapes the future. It may share memory with the live state."""
+        """All that shapes the future, with `pack_policy`'s result as `policy`. It may share the live state's memory."""
 
+    @abstractmethod
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
+    @abstractmethod
     def close(self) -> None: ...

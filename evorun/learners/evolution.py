@@ -1,61 +1,82 @@
 """A strategy and a back end, joined into a learner."""
 
 import contextlib
+import inspect
+import logging
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch.optim import Optimizer
 
 from evorun.compute import interrupts
 from evorun.compute.arrays import HOST, Array, device_of, library_of, placed
+from evorun.compute.memory import require_memory
+from evorun.config.checks import component_class
+from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import first_seed
-from evorun.learners.base import Settings, Step, follow_lr_schedule
+from evorun.learners.base import Learner, Setup, Step
 from evorun.learners.states import snapshot
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
-from evorun.policies.saved import describe_spec, pack_normalizer, unpack_normalizer, unpack_policy
+from evorun.policies.saved import describe_spec, pack_policy, unpack_normalizer, unpack_policy
 from evorun.populations import DensePopulation, Population
 from evorun.populations.noise import load_noise_kernel
-from evorun.rollouts.interface import Episodes, Rollouts, Seeds
+from evorun.rollouts.interface import Episodes, Seeds
 from evorun.strategies import Strategy
 from evorun.support.errors import Diverged, RunError
 
 _FITTING_ROUNDS = 2  # the second sees how the first members act on normalised inputs
+_log = logging.getLogger(__name__)
 
 
-class EvolutionLearner:
-    """`real_rollouts` plays in Gymnasium itself, and may be the same object as `rollouts`."""
+class EvolutionLearner(Learner):
+    """The learner of every `Strategy`."""
 
-    half_updated = False
+    def __init__(self, run: Setup) -> None:
+        config, device = run.config, run.compute.device
+        self._run, self._config, kind = run, config, component_class("strategy", config.strategy)
+        spec, self._rollouts, self._real_rollouts = run.problem.backends(run.compute, run.begun)
+        self._require_memory(kind, spec)
+        if device != HOST and not vars(kind).get("supports_gpu"):  # a subclass may add NumPy code
+            _log.info("%s stays on the host, since it does not set supports_gpu.", config.strategy.target)
+            device = HOST
 
-    def __init__(
-        self,
-        strategy: Strategy,
-        optimizer: Optimizer | None,
-        spec: PolicySpec,
-        normalizer: Normalizer,
-        rollouts: Rollouts,
-        real_rollouts: Rollouts,
-        settings: Settings,
-    ) -> None:
-        self._strategy, self._optimizer, self._normalizer = strategy, optimizer, normalizer
-        self._rollouts, self._real_rollouts, self._settings = rollouts, real_rollouts, settings
-        self._normalize, self._described_spec = spec.normalize, describe_spec(spec)
-        self._first_sigma = strategy.sigma
-        self.backend = rollouts.name
+        model = run.model(spec, device)
+        self._optimizer = run.optimizer(model)
+        supplied = {"model": model, "seed": config.seed, "optimizer": self._optimizer}
+        wanted = {name: value for name, value in supplied.items() if name in inspect.signature(kind).parameters}
+        strategy = self._strategy = kind(**wanted, **config.strategy.options)
+        strategy.threads = run.compute.workers
+        self._normalizer = run.initial.normalizer if run.initial else Normalizer.empty(spec.network.inputs)
+        self._normalize, self._described_spec, self._first_sigma = spec.normalize, describe_spec(spec), strategy.sigma
+        self.backend = self._rollouts.name
         self.description = f"population {strategy.population:,}, {strategy.layout.size:,} parameters"
+
+    def _require_memory(self, kind: type[Strategy], spec: PolicySpec) -> None:
+        config, population = self._config, self._config.strategy.options.get("population", 1)
+        vectors, each_episode = kind.vectors_needed(population), 256 + 48 * spec.network.inputs * spec.normalize
+        size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
+        anywhere = [
+            (size + " or strategy.population" * (vectors >= population), 4 * vectors * spec.network.size),
+            ("strategy.population or rollout.episodes", population * config.rollout.episodes * each_episode),
+            ("eval.episodes", config.eval.episodes * each_episode),
+        ]
+        scoring = ("eval.score_episodes", config.eval.score_episodes * each_episode)
+        require_memory([*anywhere, scoring, (f"workers or {size}", self._rollouts.memory_needed())])
+        if (device := self._run.compute.device) != HOST:
+            members, stacks = self._rollouts.gpu_memory_needed(population)
+            require_memory([*anywhere, (f"strategy.population or {size}", members), (size, stacks)], device)
 
     def start(self) -> None:
         load_noise_kernel(self._strategy.device)
         self._rollouts.start()
 
     def step(self) -> Step:
-        strategy, settings = self._strategy, self._settings
+        strategy, rollout = self._strategy, self._config.rollout
         self._follow_schedules()
-        population, seeds = strategy.ask(), self._seeds("training", settings.training_episodes, strategy.generation)
+        population, seeds = strategy.ask(), self._seeds("training", rollout.episodes, strategy.generation)
         normalizer, fitting_steps = self._normalizer, 0
         if self._normalize and strategy.keeps_members and strategy.generation == 0 and normalizer.count == 0:
             for _ in range(_FITTING_ROUNDS):
@@ -65,17 +86,19 @@ class EvolutionLearner:
 
         with np.errstate(invalid="ignore", over="ignore"):
             fitness = returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
-            if discount := 1 - settings.survival_weight:
-                fitness = returns - discount * episodes.survival_bonuses.reshape(-1, seeds.per_member).mean(axis=1)
+            if discount := 1 - rollout.survival_weight:
+                bonuses = (
+                    episodes.measures[:, i] for i, name in enumerate(self._rollouts.measures) if name in BONUS_KEYS
+                )
+                fitness = returns - discount * next(bonuses, 0 * episodes.returns).reshape(-1, seeds.per_member).mean(
+                    axis=1
+                )
         steps, metrics = self._measure(episodes, returns, library_of(fitness).isfinite(fitness))
 
         if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask
             self._described_spec = {**self._described_spec, "masked": True}
         with self._updating():
-            if strategy.device == HOST:
-                strategy.tell(placed(fitness, HOST))  # which a user's strategy may have overridden
-            else:
-                strategy.advance(fitness)
+            strategy.tell(placed(fitness, strategy.device))
             normalizer = normalizer.to(device_of(fitness))
             follows = self._normalize and not strategy.keeps_members  # or an elite would act differently next time
             self._normalizer = _merged(normalizer, episodes) if follows else normalizer
@@ -88,7 +111,7 @@ class EvolutionLearner:
         xp, generation = library_of(returns), self._strategy.generation + 1
         counts = (usable.sum(), episodes.lengths.sum(), episodes.non_finite_inputs.sum())
         figures = (xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max())
-        # From a GPU these come in one transfer, which is all that a generation waits for.
+        # From a GPU these come in one transfer.
         count, steps, non_finite_inputs, total, best = xp.stack([*counts, *figures]).tolist()
         if count == 0:
             raise RunError(
@@ -124,14 +147,14 @@ class EvolutionLearner:
 
     def _follow_schedules(self) -> None:
         done = self._strategy.generation
-        if self._settings.sigma_schedule.shape != "constant":  # else a strategy may adapt it itself
-            self._strategy.sigma = self._first_sigma * self._settings.sigma_schedule.factor(done)
+        if self._config.schedule.sigma.shape != "constant":  # else a strategy may adapt it itself
+            self._strategy.sigma = self._first_sigma * self._config.schedule.sigma.factor(done)
         if self._optimizer:
-            follow_lr_schedule(self._optimizer, self._settings.lr_schedule, done)
+            self._run.follow_lr_schedule(self._optimizer, done)
 
     def _seeds(self, purpose: str, per_member: int, *indices: int) -> Seeds:
         rollouts = self._real_rollouts if purpose == "score" else self._rollouts
-        return Seeds(first_seed(rollouts.name, self._settings.seed, purpose, *indices), per_member)
+        return Seeds(first_seed(rollouts.name, self._config.seed, purpose, *indices), per_member)
 
     def _play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         with interrupts.allowed():
@@ -139,12 +162,12 @@ class EvolutionLearner:
 
     def validate(self) -> float:
         # The same episodes every time, so that two generations differ by their policies and not by luck.
-        seeds = self._seeds("validation", self._settings.validation_episodes)
+        seeds = self._seeds("validation", self._config.eval.episodes)
         alone = DensePopulation(placed(self._strategy.solution(), self._strategy.device)[None])
         return self._play(alone, seeds, self._normalizer).mean_return()
 
     def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
-        policy, seeds = unpack_policy(state["policy"]), self._seeds("score", self._settings.score_episodes)
+        policy, seeds = unpack_policy(state["policy"]), self._seeds("score", self._config.eval.score_episodes)
         return self._real_rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer).returns
 
     def state_dict(self) -> dict[str, Any]:
@@ -153,11 +176,7 @@ class EvolutionLearner:
                 f"The policy's weights have become NaN or infinite by generation {self._strategy.generation}. "
                 "Lower strategy.sigma or optimizer.lr."
             )
-        policy = {
-            "spec": self._described_spec,
-            "parameters": parameters,
-            "normalizer": pack_normalizer(self._normalizer),
-        }
+        policy = pack_policy(self._described_spec, parameters, self._normalizer)
         return {"policy": policy, "strategy": self._strategy.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

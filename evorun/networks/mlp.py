@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Literal
 
 import torch
 from pydantic import Field
 from torch import nn
 
 from evorun.config.options import MAX_LAYERS, Flag, Size
-from evorun.networks.mlp_shape import LAYER_NORM_EPS, Activation
+from evorun.networks.mlp_network import LAYER_NORM_EPS
 
 _ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "softsign": nn.Softsign}
 
@@ -23,7 +23,7 @@ class MLP(nn.Sequential):
         input_shape: Sequence[int],
         outputs: int,
         hidden: Annotated[list[Size], Field(max_length=MAX_LAYERS)],
-        activation: Activation,
+        activation: Literal["tanh", "relu", "softsign"],
         layer_norm: Flag,
     ) -> None:
         sizes = [math.prod(input_shape), *hidden]

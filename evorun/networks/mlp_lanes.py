@@ -1,12 +1,11 @@
 """An MLP's forward pass, in two arrangements of its weights.
 
-`across_members` gives each lane a member of its own. That is fastest until the lanes' weights
-together outgrow the processor's cache; from there `within_member` plays one member at a time and
+`_across_members` gives each lane a member of its own. That is fastest until the lanes' weights
+together outgrow the processor's cache; from there `_within_member` plays one member at a time and
 spreads each layer's neurons over the lanes.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,18 +25,12 @@ from evorun.compiler.lanes import (
     store,
 )
 from evorun.compiler.maths import maximum, tanh
-from evorun.networks.mlp_shape import LAYER_NORM_EPS, Architecture, Layer
+from evorun.networks.base import Forward, OnLanes
+from evorun.networks.mlp_network import LAYER_NORM_EPS, Layer, MlpNetwork
+from evorun.support.errors import Unsupported
 
-Forward = Callable[[Floats, Slots[Lanes], Slots[Lanes]], None]
+_MAX_NEURONS = 4096  # of all layers: their activations live on the thread's stack
 NEURONS_PER_VECTOR = 8
-
-
-class Network(NamedTuple):
-    """`forward(weights, inputs, outputs)` wants parameter p of lane l at `weights[places[p] + l]`."""
-
-    forward: Forward
-    places: Integers
-    buffer_size: int
 
 
 @inlined
@@ -53,14 +46,21 @@ def softsign(x: Lanes) -> Lanes:
 _ACTIVATIONS = {"tanh": tanh, "relu": relu, "softsign": softsign}
 
 
-def across_members(architecture: Architecture, width: int, stride: int = 0) -> Network:
-    """`stride` is the distance between one member's parameters, if that is more than the width."""
-    stride = stride or width
-    *hidden, last = architecture.layers()
-    forward = _linear(last, width, stride)
-    for layer in reversed(hidden):
-        forward = _hidden_layer(layer, width, stride, _ACTIVATIONS[architecture.activation], forward)
-    return Network(forward, np.arange(architecture.size) * stride, architecture.size * stride)
+def arranged(network: MlpNetwork, width: int, stride: int) -> OnLanes:
+    if (neurons := sum(network.options["hidden"])) > _MAX_NEURONS:
+        raise Unsupported(f"compiled policies have at most {_MAX_NEURONS:,} hidden neurons")
+    layers, activate = network.layers(), _ACTIVATIONS[network.options["activation"]]
+    if stride == 1 and network.fills_lanes_alone:
+        return OnLanes(*_within_member(layers, activate), stack_floats=0)
+    forward = _across_members(layers, activate, width, stride)
+    return OnLanes(forward, np.arange(network.size) * stride, network.size * stride, stack_floats=neurons)
+
+
+def _across_members(layers: list[Layer], activate: Callable[[Lanes], Lanes], width: int, stride: int) -> Forward:
+    forward = _linear(layers[-1], width, stride)
+    for layer in reversed(layers[:-1]):
+        forward = _hidden_layer(layer, width, stride, activate, forward)
+    return forward
 
 
 def _linear(layer: Layer, width: int, stride: int) -> Forward:
@@ -116,14 +116,14 @@ def _standardize(neurons: Slots[Lanes]) -> None:
         neurons[j] *= scale
 
 
-def within_member(architecture: Architecture) -> Network:
+def _within_member(layers: list[Layer], activate: Callable[[Lanes], Lanes]) -> tuple[Forward, Integers, int]:
     """For episodes of one lane, and networks with a hidden layer and no layer norm.
 
     A hidden layer is stored by input, after its biases, padded with zeros to whole vectors and
     followed by room for its activations. The last layer is stored by output, before its biases.
     """
-    *hidden, last = architecture.layers()
-    places = np.empty(architecture.size, np.int64)
+    *hidden, last = layers
+    places = np.empty(last.end, np.int64)
     starts, end = [], 0
     for layer in hidden:
         padded = _vectors(layer.outputs) * NEURONS_PER_VECTOR
@@ -135,10 +135,9 @@ def within_member(architecture: Architecture) -> Network:
     places[last.weight_at :] = np.append(grid, end + padded * last.outputs + np.arange(last.outputs))
 
     rest = _output_by_rows(last, end)
-    activate = _ACTIVATIONS[architecture.activation]
     for layer, start in reversed(list(zip(hidden, starts, strict=True))):
         rest = _hidden_by_columns(layer, start, activate, rest)
-    return Network(rest, places, end + (padded + 1) * last.outputs)
+    return rest, places, end + (padded + 1) * last.outputs
 
 
 def _vectors(neurons: int) -> int:

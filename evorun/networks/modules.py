@@ -1,58 +1,63 @@
-"""Building a network's torch module, and running one a step at a time."""
+"""A network's torch module: building it, and running it a step at a time."""
 
+import contextlib
 import pkgutil
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from evorun.networks.base import Network, Vector
 from evorun.networks.layout import Layout
-from evorun.networks.mlp import MLP
-from evorun.networks.mlp_shape import Architecture, ModuleSpec
-from evorun.policies.spaces import Vector
 from evorun.support.errors import UsageError
 
 
-def build_module(spec: Architecture | ModuleSpec, key: int = 0, parameters: Vector | None = None) -> nn.Module:
+def build_module(network: Network, key: int = 0, parameters: Vector | None = None) -> nn.Module:
     """In evaluation mode, so that each row's output depends on that row and the parameters alone."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(key)
-        if isinstance(spec, Architecture):
-            module = MLP([spec.inputs], spec.outputs, list(spec.hidden), spec.activation, spec.layer_norm)
-        else:
-            module = pkgutil.resolve_name(spec.target)(spec.input_shape, spec.outputs, **spec.options)
+        module: nn.Module = pkgutil.resolve_name(network.target)(
+            network.input_shape, network.outputs, **network.options
+        )
     if parameters is not None:
         Layout(module).write(torch.from_numpy(parameters))
     return module.eval()
 
 
-def use_exact_convolutions() -> None:
-    """On a GPU they would otherwise round to 10 bits, and sum their gradients in an order that varies."""
-    torch.backends.cudnn.allow_tf32, torch.backends.cudnn.deterministic = False, True
+class Step(nn.Module):
+    """Any network as one map from flat inputs and a state to outputs and the next state. The state may be empty."""
+
+    def __init__(self, network: Network, parameters: Vector | None = None) -> None:
+        super().__init__()
+        self.module, self._shape = build_module(network, parameters=parameters), network.input_shape
+        self.state_size: int = getattr(self.module, "state_size", None) or 0
+
+    def forward(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = inputs.view(inputs.shape[0], *self._shape)
+        return self.module(inputs, state) if self.state_size else (self.module(inputs), state)
 
 
-class TorchNetwork:
-    """A module with a `state_size` is recurrent: it takes and returns a state, which starts as zeros."""
+def measure(network: Network) -> tuple[int, int]:
+    """Its parameters and its state. Ours take no memory for that, so one that cannot fit is refused and not tried."""
+    with torch.device("meta") if network.target.startswith("evorun.") else contextlib.nullcontext():
+        step = Step(network)
+    return Layout(step).size, step.state_size
 
-    def __init__(self, spec: ModuleSpec) -> None:
-        self._module, self._shape, self._outputs = build_module(spec), (1, *spec.input_shape), spec.outputs
-        self._layout = Layout(self._module)
+
+class TorchRunner:
+    def __init__(self, network: Network) -> None:
+        self._step, self._outputs = Step(network), network.outputs
+        self._layout = Layout(self._step)
         self.reset()
 
     def load(self, parameters: Vector) -> None:
         self._layout.write(torch.from_numpy(parameters))
 
     def reset(self) -> None:
-        size = getattr(self._module, "state_size", None)
-        self._state = torch.zeros(1, size) if size else None
+        self._state = torch.zeros(1, self._step.state_size)
 
     @torch.inference_mode()
     def forward(self, inputs: Vector) -> Vector:
-        batch = torch.tensor(inputs).view(self._shape)
-        if self._state is None:
-            outputs = self._module(batch)
-        else:
-            outputs, self._state = self._module(batch, self._state)
+        outputs, self._state = self._step.forward(torch.tensor(inputs[None]), self._state)
         if outputs.shape != (1, self._outputs):
             raise UsageError(f"The policy's network must return [batch, {self._outputs}], not {list(outputs.shape)}.")
-        row: Vector = outputs[0].numpy()
-        return row
+        return outputs[0].numpy()

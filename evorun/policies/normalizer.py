@@ -66,4 +66,9 @@ def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
 
 def made_finite(centred: Array) -> Array:
     """A NaN counts as its input's mean."""
-    return np.where(np.isnan(centred), np.float32(0), centred.clip(-HUGE, HUGE))
+    xp = library_of(centred)
+    return xp.where(xp.isnan(centred), 0.0, centred.clip(-HUGE, HUGE))
+
+
+def standardized(centred: Array, scale: Array) -> Array:
+    return (centred * scale).clip(-CLIP, CLIP)

@@ -2,19 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
 from gymnasium import Space
 
-from evorun.networks.mlp_numpy import NumpyMLP
-from evorun.networks.mlp_shape import Architecture, ModuleSpec
+from evorun.networks.base import Network, Vector
+from evorun.policies.actions import action_chooser
 from evorun.policies.masks import MASK_KEY
-from evorun.policies.normalizer import CLIP, Normalizer, made_finite
-from evorun.policies.spaces import Vector, action_decoder, observation_encoder
+from evorun.policies.normalizer import Normalizer, made_finite, standardized
+from evorun.policies.spaces import observation_encoder
 from evorun.support.errors import UsageError
-
-_LOWEST, _HIGHEST = np.array(-CLIP, np.float32), np.array(CLIP, np.float32)
 
 
 @dataclass(frozen=True)
@@ -23,33 +20,16 @@ class PolicySpec:
 
     observation_space: Space[Any]
     action_space: Space[Any]
-    architecture: Architecture | ModuleSpec
+    network: Network
     normalize: bool
     masked: bool | None = False  # whether its environment masks actions; None if it was trained to ignore that
-
-
-class Network(Protocol):
-    def load(self, parameters: Vector) -> None: ...
-
-    def reset(self) -> None: ...
-
-    def forward(self, inputs: Vector, /) -> Vector: ...
-
-
-def _network(architecture: Architecture | ModuleSpec) -> Network:
-    if isinstance(architecture, Architecture):
-        return NumpyMLP(architecture)
-    from evorun.networks.modules import TorchNetwork  # only such workers pay for importing torch
-
-    return TorchNetwork(architecture)
 
 
 class Policy:
     def __init__(self, spec: PolicySpec, parameters: Vector, normalizer: Normalizer) -> None:
         self.spec, self.normalizer = spec, normalizer
-        self.encode = observation_encoder(spec.observation_space)
-        self._decoder = action_decoder(spec.action_space)
-        self._network = _network(spec.architecture)
+        self.encode, self._choose = observation_encoder(spec.observation_space), action_chooser(spec.action_space)
+        self._runner = spec.network.runner()
         self.load(parameters)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -57,20 +37,18 @@ class Policy:
 
     def load(self, parameters: Vector) -> None:
         self.parameters = parameters
-        self._network.load(parameters)
+        self._runner.load(parameters)
 
     def reset(self) -> None:
         """Call at the start of each episode."""
-        self._network.reset()
+        self._runner.reset()
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
         """The action, as Gymnasium takes it, for an observation and its `info` as Gymnasium gives them."""
         if info is None and self.spec.masked:
             raise UsageError(f'This policy obeys info["{MASK_KEY}"]. Call policy.act(observation, info).')
         mask = info.get(MASK_KEY) if info and self.spec.masked is not None else None
-        return self._decoder.choose(self.outputs(made_finite(self.encode(observation) - self.normalizer.shift)), mask)
+        return self._choose(self.outputs(made_finite(self.encode(observation) - self.normalizer.shift)), mask)
 
     def outputs(self, centred: Vector) -> Vector:
-        if self.spec.normalize:
-            centred = np.minimum(np.maximum(centred * self.normalizer.scale, _LOWEST), _HIGHEST)
-        return self._network.forward(centred)
+        return self._runner.forward(standardized(centred, self.normalizer.scale) if self.spec.normalize else centred)

@@ -1,29 +1,32 @@
 """A policy as checkpoints hold it: tensors and plain data only."""
 
+from dataclasses import asdict
 from typing import Any
 
 import torch
 
 from evorun.compute.arrays import HOST, placed
-from evorun.networks.mlp_shape import Architecture, ModuleSpec
+from evorun.networks.mlp_network import network_of
 from evorun.policies import spaces
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
+
+
+def pack_policy(spec: dict[str, Any], parameters: torch.Tensor, normalizer: Normalizer) -> dict[str, Any]:
+    """`spec` is from `describe_spec`."""
+    mean, variance = torch.as_tensor(normalizer.mean), torch.as_tensor(normalizer.variance)
+    statistics = {"count": int(normalizer.count), "mean": mean, "variance": variance}
+    return {"spec": spec, "parameters": parameters, "normalizer": statistics}
 
 
 def describe_spec(spec: PolicySpec) -> dict[str, Any]:
     return {
         "observation_space": spaces.describe(spec.observation_space),
         "action_space": spaces.describe(spec.action_space),
-        "architecture": spec.architecture._asdict(),
+        "architecture": asdict(spec.network),
         "normalize": spec.normalize,
         "masked": spec.masked,
     }
-
-
-def pack_normalizer(normalizer: Normalizer) -> dict[str, Any]:
-    mean, variance = torch.as_tensor(normalizer.mean), torch.as_tensor(normalizer.variance)
-    return {"count": int(normalizer.count), "mean": mean, "variance": variance}
 
 
 def unpack_normalizer(saved: dict[str, Any]) -> Normalizer:
@@ -35,7 +38,7 @@ def unpack_policy(saved: dict[str, Any]) -> Policy:
     spec = PolicySpec(
         spaces.restore(described["observation_space"]),
         spaces.restore(described["action_space"]),
-        (ModuleSpec if "target" in described["architecture"] else Architecture)(**described["architecture"]),
+        network_of(**described["architecture"]),
         described["normalize"],
         described["masked"],
     )

@@ -3,15 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from evorun.compute.arrays import Array, cast, device_of, library_of, placed
+from evorun.compute.arrays import Array, cast, device_of, library_of, native, placed
 from evorun.compute.threads import split_over_threads
 from evorun.populations.noise import Noise, chunking
 
 GPU_BLOCK_FLOATS = 2**28  # of members' parameters that a back end holds on a GPU at once
 
 
+def gpu_block_bytes(members: int, size: int) -> int:
+    return 12 * min(members * size, GPU_BLOCK_FLOATS)  # the members, rearranged, and padded
+
+
 class Population(Protocol):
-    """Its arrays are NumPy's on the host, and tensors on a GPU."""
+    """It is made from arrays or tensors. What it gives is NumPy's on the host, and tensors on a GPU."""
 
     def __len__(self) -> int: ...
 
@@ -28,9 +32,12 @@ class Population(Protocol):
         """A number for each member. Members with the same number play the same episodes."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class DensePopulation:
     members: Array
+
+    def __post_init__(self) -> None:
+        self.members = native(self.members)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -49,7 +56,7 @@ class DensePopulation:
         return xp.zeros(len(self), dtype=xp.int64, device=self.members.device)
 
 
-@dataclass(frozen=True)
+@dataclass
 class MirroredPopulation:
     """Member 2i is centre + σ·zᵢ, and member 2i + 1 is centre − σ·zᵢ."""
 
@@ -57,6 +64,9 @@ class MirroredPopulation:
     sigma: float | Array  # one for all parameters, or one each
     noise: Noise
     indices: range
+
+    def __post_init__(self) -> None:
+        self.centre, self.sigma = native(self.centre), native(self.sigma)
 
     def __len__(self) -> int:
         return len(self.indices)

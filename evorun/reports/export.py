@@ -8,17 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
-from evorun.networks.mlp_shape import ModuleSpec
-from evorun.networks.modules import build_module
-from evorun.policies.masks import MASK_KEY
-from evorun.policies.normalizer import CLIP, HUGE
+from evorun.networks.modules import Step
+from evorun.policies.actions import decoder, masked
+from evorun.policies.normalizer import made_finite, standardized
 from evorun.policies.policy import Policy
-from evorun.policies.spaces import LOWEST_OUTPUT, action_decoder, box_mapping
 from evorun.support.errors import RunError, UsageError, require_extra
 from evorun.support.files import write_atomically
 
@@ -49,69 +46,48 @@ def _encoded(space: Space[Any], observation: Tensor) -> Tensor:
     return torch.cat(one_hot, dim=1).float() if one_hot else flat
 
 
-def _decoded(space: Space[Any], outputs: Tensor) -> Tensor:
-    if isinstance(space, spaces.Box):
-        centre, reach, low, high = map(torch.tensor, box_mapping(space))
-        action = centre + reach * outputs
-        action = action.where(action > low, low).minimum(high)  # NaN becomes `low`
-        action = action if np.issubdtype(space.dtype, np.floating) else action.round()
-    elif choices := _choices(space):
-        groups = zip(outputs.split([n for _, n in choices], dim=1), choices, strict=True)
-        action = torch.stack([group.argmax(dim=1) + start for group, (start, _) in groups], dim=1)
-    else:
-        action = outputs > 0
-    return action.to(getattr(torch, str(space.dtype))).reshape(outputs.shape[0], *space.shape or ())
-
-
 class _Exported(nn.Module):
     shift: Tensor
     scale: Tensor
 
-    def __init__(self, policy: Policy, is_game: bool) -> None:
+    def __init__(self, policy: Policy, mask_name: str) -> None:
         super().__init__()
-        spec, architecture = policy.spec, policy.spec.architecture
-        self.network = build_module(architecture, parameters=policy.parameters).requires_grad_(False)
-        self._shape = architecture.input_shape if isinstance(architecture, ModuleSpec) else (architecture.inputs,)
+        spec = self._spec = policy.spec
+        self._mask_name = mask_name
+        self.network = Step(spec.network, policy.parameters).requires_grad_(False)
         self.register_buffer("shift", torch.tensor(policy.normalizer.shift))
         self.register_buffer("scale", torch.tensor(policy.normalizer.scale))
-        self._normalize = spec.normalize
         self._observations = dict(_parts(spec.observation_space, "observation"))
-        self._actions = dict(_parts(spec.action_space, "action"))
-        self._sizes = [action_decoder(space).size for space in self._actions.values()]
+        actions = dict(_parts(spec.action_space, "action"))
+        self._decode, self._outputs = decoder(spaces.Tuple(actions.values()), torch), spaces.flatdim(spec.action_space)
 
         self.input_shapes = {name: space.shape or () for name, space in self._observations.items()}
-        self.output_names = list(self._actions)
-        self._mask_name = "legal" if is_game else MASK_KEY
+        self.output_names = list(actions)
         if spec.masked:
-            self.input_shapes[self._mask_name] = (sum(self._sizes),)
-        if state_size := getattr(self.network, "state_size", None):
-            self.input_shapes["state"] = (state_size,)
+            self.input_shapes[mask_name] = (self._outputs,)
+        if self.network.state_size:
+            self.input_shapes["state"] = (self.network.state_size,)
             self.output_names.append("next_state")
 
     def forward(self, *tensors: Tensor) -> Tensor | tuple[Tensor, ...]:
         given = dict(zip(self.input_shapes, tensors, strict=True))
         inputs = torch.cat([_encoded(space, given[name]) for name, space in self._observations.items()], dim=1)
-        inputs = torch.where(inputs.isnan(), self.shift, inputs.clamp(-HUGE, HUGE))
-        if self._normalize:
-            inputs = ((inputs - self.shift) * self.scale).clamp(-CLIP, CLIP)
-        inputs = inputs.reshape(inputs.shape[0], *self._shape)
-        outputs, *next_state = self.network(inputs, given["state"]) if "state" in given else (self.network(inputs),)
-        outputs = outputs[:, : sum(self._sizes)]  # a self-play network's value comes after
-        if self._mask_name in given:
-            outputs = outputs.where(outputs > float(LOWEST_OUTPUT), float(LOWEST_OUTPUT))
-            outputs = outputs.where(given[self._mask_name] > 0, -torch.inf)
-        parts = zip(self._actions.values(), outputs.split(self._sizes, dim=1), strict=True)
-        results = (*(_decoded(space, part) for space, part in parts), *next_state)
+        inputs = made_finite(inputs - self.shift)
+        inputs = standardized(inputs, self.scale) if self._spec.normalize else inputs
+        outputs, state = self.network(inputs, given.get("state"))
+        outputs = outputs[:, : self._outputs]  # a self-play network's value comes after
+        outputs = masked(outputs, given[self._mask_name] > 0) if self._spec.masked else outputs
+        results = (*self._decode(outputs), state)[: len(self.output_names)]
         return results[0] if len(results) == 1 else results
 
 
-def export_policy(policy: Policy, is_game: bool, out: Path) -> tuple[dict[str, tuple[int, ...]], list[str]]:
+def export_policy(policy: Policy, mask_name: str, out: Path) -> tuple[dict[str, tuple[int, ...]], list[str]]:
     """Returns the inputs' shapes after the batch axis, and the outputs' names."""
     if out.suffix not in (".onnx", ".pt2"):
         raise UsageError(f"Cannot tell the format of {out}. End its name with .onnx or .pt2.")
     if out.suffix == ".onnx":
         require_extra("onnx", "onnx", "onnxscript")
-    module, batch = _Exported(policy, is_game).eval(), torch.export.Dim("batch")
+    module, batch = _Exported(policy, mask_name).eval(), torch.export.Dim("batch")
     examples = tuple(torch.zeros(_EXAMPLE_BATCH, *shape) for shape in module.input_shapes.values())
     try:
         with _exporters_quiet():

@@ -9,28 +9,30 @@ import numpy as np
 from evorun.environments.making import EnvMaker, guarded, step_limit
 from evorun.environments.rewards import reward_of, survival_bonus_reader
 from evorun.environments.seeding import made_with_seed, seed_global_generators, seed_own_generators
+from evorun.networks.base import Vector
+from evorun.policies.actions import action_chooser
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.normalizer import made_finite
 from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import Vector, action_decoder, observation_encoder
+from evorun.policies.spaces import observation_encoder
 from evorun.populations.noise import CHUNK_FLOATS
 from evorun.rollouts.interface import Episodes
 
-Record: TypeAlias = tuple[float, int, float, Any, int, bool]  # one entry of `Episodes`
+Record: TypeAlias = tuple[float, int, list[float], Any, int, bool]  # one entry of `Episodes`
 Episode: TypeAlias = Generator[Vector, Vector, Record]
 
 
 class Arena:
     def __init__(self, env_maker: EnvMaker, spec: PolicySpec) -> None:
         self._env_maker, self._normalize, self._obeys_masks = env_maker, spec.normalize, spec.masked is not None
-        self._encode, self._decoder = observation_encoder(spec.observation_space), action_decoder(spec.action_space)
+        self._encode, self._choose = observation_encoder(spec.observation_space), action_chooser(spec.action_space)
         env = made_with_seed(env_maker.make, 0)
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
 
     def episode(self, seed: int, shift: Vector) -> Episode:
         """Yields each flat observation less `shift`, and is sent the network's outputs for it."""
-        env, encode, choose, normalize = self._clean_env(seed), self._encode, self._decoder.choose, self._normalize
+        env, encode, choose, normalize = self._clean_env(seed), self._encode, self._choose, self._normalize
         observation, info = env.reset(seed=seed)
         total, length, survival_bonus, non_finite, masked = 0.0, 0, 0.0, 0, False
         seen: list[Any] = []
@@ -53,7 +55,7 @@ class Arena:
             ended = terminated or truncated or length >= self._step_limit
         counts, *sums = moments + _moments(seen) if seen else moments
         with np.errstate(invalid="ignore", divide="ignore"):  # an input's finite values stand in for its others
-            return total, length, survival_bonus, (np.array(sums) * (length / counts)).ravel(), non_finite, masked
+            return total, length, [survival_bonus], (np.array(sums) * (length / counts)).ravel(), non_finite, masked
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
         if self._reuse:

@@ -1,7 +1,5 @@
-"""Choosing the back end that plays a run's episodes."""
+"""Where episodes are played: on threads, in workers, on a GPU or on a cluster."""
 
-import dataclasses
-import functools
 import logging
 from typing import Any, NamedTuple
 
@@ -9,24 +7,20 @@ import gymnasium as gym
 
 from evorun.compute.arrays import HOST
 from evorun.compute.placement import Compute
-from evorun.compute.workers import WorkerPool
-from evorun.config.compiled import compiled_for_training, compiled_here, most_players
-from evorun.config.schema import Config
-from evorun.environments.checks import checked_traits, env_spec
-from evorun.environments.making import EnvMaker, is_mujoco
-from evorun.networks.mlp_shape import Architecture, ModuleSpec
-from evorun.policies.building import policy_spec
+from evorun.config.schema import MAX_WORKERS, Config
+from evorun.environments.making import EnvMaker
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.batched import BatchedRollouts
+from evorun.rollouts.compiled import CompiledRollouts
+from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.pooled import PooledRollouts
 from evorun.rollouts.serial import SerialRollouts
-from evorun.support.errors import Unsupported, UsageError
+from evorun.support.errors import Unsupported
 
-# With fewer parameters, a worker's own forward pass should cost less than a trip to the GPU for each step.
-# An MLP's is in NumPy, and uses each weight once; other networks' are in torch, and convolutions use them often.
-BATCHED_FROM = {Architecture: 500_000, ModuleSpec: 50_000}
-_EPISODES_WORTH_A_WORKER = 8  # of real MuJoCo, which take about as long as starting one
+# Estimates. They ignore the workers, which must change no bit, and so assume a host of 16 cores.
+_THREADS_TO_MATCH_THE_HOST = 2048
+_TRANSFER_WORK = 2**17  # multiplications in a GPU's thread, in the time of a generation's trip to the host and back
 _log = logging.getLogger(__name__)
 
 
@@ -36,68 +30,60 @@ class Backends(NamedTuple):
     scoring: Rollouts  # the real environment, as `evorun eval` plays it
 
 
-def backends_for(config: Config, compute: Compute, saved_policy: dict[str, Any] | None = None) -> Backends:
-    """A run that has begun, and so has a `saved_policy`, goes on as it was, without another check."""
-    environment = env_spec(config.env)
-    with environment.probe() as env:  # closed before a worker makes its own, since some allow only one
-        spec = policy_spec(config, env)
-    masked = saved_policy["spec"]["masked"] if saved_policy else checked_traits(config, env).masks_actions
-    spec = dataclasses.replace(spec, masked=masked)
-    if config.backend != "gymnasium":
-        try:
-            _require_unwrapped(config)
-            training = compiled_for_training(config, env, spec, compute)
-            return Backends(spec, training, _real_for_scoring(config, env, spec, compute.workers))
-        except Unsupported as reason:
-            if config.backend == "compiled":
-                raise _not_compiled(reason) from reason
-            _log.info("Using the Gymnasium back end: %s.", reason)
-    return worker_backends(config, compute.for_workers(environment), spec, compute)
-
-
-def _require_unwrapped(config: Config) -> None:
-    """Gymnasium's record of an environment omits time limits, and whatever a function has done to it."""
-    if config.env.wrappers:
-        raise Unsupported(f"the wrapper {config.env.wrappers[0].target} has no compiled version")
-
-
-def _real_for_scoring(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, workers: int) -> Rollouts:
-    player = SerialRollouts(env_spec(config.env), spec)
-    workers = min(workers, config.eval.score_episodes // _EPISODES_WORTH_A_WORKER)
-    if is_mujoco(env) and workers > 1 and not config.env.xml_checksum:
-        return PooledRollouts(player, functools.partial(WorkerPool, workers))
-    player.start()  # now, since a model's file may be edited while the run lasts
-    return player
-
-
-def evaluation_rollouts(
-    config: Config, env: gym.Env[Any, Any], spec: PolicySpec, backend: str, device: str, workers: int
-) -> Rollouts:
-    """On this machine, from the environment's own start states. What was asked for runs, or is refused."""
-    try:
-        if backend == "compiled":
-            _require_unwrapped(config)
-            return compiled_here(config, env, spec, device, workers, real_starts=True)
-        if device != HOST:
-            return BatchedRollouts(env_spec(config.env), spec, workers, device)
-    except Unsupported as reason:
-        refusal = _not_compiled(reason) if backend == "compiled" else UsageError(f"{reason}. Leave out --device.")
-        raise refusal from reason
-    return PooledRollouts(SerialRollouts(env_spec(config.env), spec), functools.partial(WorkerPool, workers))
-
-
-def _not_compiled(reason: Unsupported) -> UsageError:
-    return UsageError(f"The compiled back end cannot run this: {reason}. Use the gymnasium one.")
-
-
 def worker_backends(config: Config, env_maker: EnvMaker, spec: PolicySpec, compute: Compute) -> Backends:
-    most = most_players(config)
+    most = _most_players(config)
     pooled = PooledRollouts(SerialRollouts(env_maker, spec), compute.pools(most))
     if compute.episode_device != HOST:
         try:
-            if spec.architecture.size < (least := BATCHED_FROM[type(spec.architecture)]):
-                raise Unsupported(f"it has fewer than {least:,} parameters")
+            if spec.network.size < spec.network.batched_from:
+                raise Unsupported(f"it has fewer than {spec.network.batched_from:,} parameters")
             return Backends(spec, BatchedRollouts(env_maker, spec, min(compute.workers, most), compute.device), pooled)
         except Unsupported as reason:
             _log.info("The policy acts in the workers, and only the update runs on %s: %s.", compute.device, reason)
     return Backends(spec, pooled, pooled)
+
+
+def compiled_here(
+    config: Config, env: gym.Env[Any, Any], spec: PolicySpec, device: str, threads: int, real_starts: bool = False
+) -> CompiledRollouts | GpuRollouts:
+    if config.env.wrappers:  # Gymnasium's record of an environment omits time limits, and what a function has done
+        raise Unsupported(f"the wrapper {config.env.wrappers[0].target} has no compiled version")
+    if device == HOST:
+        return CompiledRollouts(env, spec, threads, config.rollout.precision, real_starts)
+    return GpuRollouts(env, spec, device, config.rollout.precision, real_starts)
+
+
+def compiled_for_training(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute) -> Rollouts:
+    if not compute.on_cluster:
+        rollouts = compiled_here(config, env, spec, compute.device, compute.workers)
+        if isinstance(rollouts, GpuRollouts) and _leaves_the_gpu(config, rollouts, compute.device):
+            return compiled_here(config, env, spec, HOST, compute.workers)
+        return rollouts
+    single = compiled_here(config, env, spec, HOST, 1)
+    most = -(-_most_players(config) * config.rollout.episodes // single.plan.width)
+    # A share ends with lanes idle until its longest episode does, so each lane gets several.
+    return PooledRollouts(single, compute.pools(most), least_episodes=4 * single.plan.width)
+
+
+def _leaves_the_gpu(config: Config, rollouts: GpuRollouts, device: str) -> bool:
+    """Says so if the GPU gets too few episodes at once to beat the CPU, and `backend=auto` then leaves it."""
+    members, episodes = config.strategy.options.get("population") or 1, config.rollout.episodes
+    threads = rollouts.threads_at_once(members, episodes)
+    if threads >= _THREADS_TO_MATCH_THE_HOST:
+        return False
+    can_grow = rollouts.threads_at_once(_THREADS_TO_MATCH_THE_HOST, episodes) >= _THREADS_TO_MATCH_THE_HOST
+    advice = "Raise strategy.population" if can_grow else "Shrink policy.hidden or raise rollout.episodes"
+    if config.backend == "auto" and rollouts.episode_work > _TRANSFER_WORK:
+        _log.info(
+            "Episodes are played on the CPU, and only the update runs on %s: it would get only %d at once, "
+            "which is likely slower. %s, or insist with backend=compiled.",
+            *(device, threads, advice),
+        )
+        return True
+    _log.info("A GPU plays one episode a thread, and gets only %d at once. %s.", threads, advice)
+    return False
+
+
+def _most_players(config: Config) -> int:
+    """Of a generation or a validation. A user's strategy may have no such option as `population`."""
+    return max(int(config.strategy.options.get("population") or MAX_WORKERS), config.eval.episodes)

@@ -10,12 +10,12 @@ from evorun.compiler.cache import load_kernel
 from evorun.compute.arrays import HOST, Array, cast
 from evorun.compute.threads import on_threads
 from evorun.environments.making import step_limit
-from evorun.networks.mlp_shape import Architecture
+from evorun.networks.base import Network
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
 from evorun.rollouts import episode_kernel as kernel
-from evorun.rollouts.interface import Episodes, Seeds, blocks
+from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
 from evorun.rollouts.starts import Starts
 from evorun.support.errors import Unsupported
 from evorun.tasks.catalog import compiled_task
@@ -23,47 +23,42 @@ from evorun.tasks.task import Task
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
 _BLOCK_WORK = 2**34  # multiplications in one call, about a second: signals wait until it returns
-_MAX_NEURONS = 4096  # of all layers: their activations live on the thread's stack
 _CACHE_LINE = 64
 
 
-def lane_count(task: Task, architecture: Architecture, dtype: str) -> int:
+def lane_count(task: Task, network: Network, dtype: str) -> int:
     """From measurements. It never depends on the workers or the population, and so neither do the bits."""
     register = 32 // np.dtype(dtype).itemsize
-    if architecture.size > 1500 + 4 * task.cost and architecture.hidden and not architecture.layer_norm:
+    if network.size > 1500 + 4 * task.cost and network.fills_lanes_alone:
         return 1
     # A short step is one chain of dependent instructions; more registers of lanes fill its waits.
-    work = architecture.size + task.cost
+    work = network.size + task.cost
     return register * (4 if work < 40 else 2 if work < 500 else 1)
 
 
 def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kernel.Plan:
     """Raises `Unsupported` where a kernel would not be exact."""
-    task, architecture, space = compiled_task(env), policy.architecture, policy.action_space
-    if not isinstance(architecture, Architecture):
-        raise Unsupported("only policy=mlp has a compiled version")
+    task, network = compiled_task(env), policy.network
+    plan = kernel.Plan(task, network, dtype, lane_count(task, network, dtype), policy.normalize)
+    network.on_lanes(plan.width)
     if step_limit(env) > kernel.MAX_STEPS:
         raise Unsupported(f"compiled episodes last at most {kernel.MAX_STEPS:,} steps")
-    if sum(architecture.hidden) > _MAX_NEURONS:
-        raise Unsupported(f"compiled policies have at most {_MAX_NEURONS:,} hidden neurons")
-    bounds = zip(space.low, space.high, strict=True) if isinstance(space, gym.spaces.Box) else ()
-    ranges = tuple(kernel.ActionRange(float(low), float(high)) for low, high in bounds)
-    return kernel.Plan(task, architecture, ranges, dtype, lane_count(task, architecture, dtype), policy.normalize)
+    return plan
 
 
-def episodes_in(records: Array) -> Episodes:
+def episodes_in(plan: kernel.Plan, records: Array) -> Episodes:
     lengths = cast(records[:, kernel.LENGTH], "int64")
     return Episodes(
         returns=records[:, kernel.RETURN],
         lengths=lengths,
-        survival_bonuses=records[:, kernel.SURVIVAL_BONUS],
-        observation_sums=records[:, kernel.SUMS :],
+        measures=records[:, kernel.MEASURES : plan.sums_at],
+        observation_sums=records[:, plan.sums_at :],
         non_finite_inputs=0 * lengths,  # an episode that blows up ends before the policy sees that
         masked=lengths < 0,
     )
 
 
-class CompiledRollouts:
+class CompiledRollouts(Rollouts):
     """With `real_starts`, an episode begins where `env.reset(seed)` does, instead of at a drawn state."""
 
     name = "compiled"
@@ -72,14 +67,14 @@ class CompiledRollouts:
         self, env: gym.Env[Any, Any], policy: PolicySpec, workers: int, dtype: str, real_starts: bool = False
     ) -> None:
         self.plan, self._max_steps, self._threads = episode_plan(env, policy, dtype), step_limit(env), workers
-        self._starts = Starts(self.plan.task, HOST, env if real_starts else None)
-        self._size = self.plan.architecture.size
+        self._starts = Starts(self.plan.task, env if real_starts else None)
+        self._size, self.measures = policy.network.size, self.plan.task.measures
         self._buffers: list[NDArray[np.float32]] = []
 
     def start(self) -> None:
         if not self._buffers:
             self._kernel = load_kernel(kernel.episode_kernel, self.plan)
-            _, self._places, buffer_size = self.plan.network()
+            _, self._places, buffer_size, _ = self.plan.network.on_lanes(self.plan.width)
             self._buffers = [_aligned_zeros(buffer_size) for _ in range(self._threads)]
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
@@ -93,11 +88,11 @@ class CompiledRollouts:
     def _play_block(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
         records = np.empty((len(starts), self.plan.record_size))
-        counts = (np.zeros(1, np.int64), len(starts), seeds.per_member, self._max_steps)
-        inputs = (population.rows(self._threads), starts, normalizer.shift, normalizer.scale, self._places)
+        counts = (np.zeros(1, np.int64), len(starts), seeds.per_member, self._max_steps, self._starts.are_states)
+        inputs = (starts, population.rows(self._threads), normalizer.shift, normalizer.scale, self._places)
         threads = min(self._threads, -(-len(starts) // self.plan.width))
         on_threads(lambda thread: self._kernel(*counts, *inputs, self._buffers[thread], records), threads)
-        return episodes_in(records)
+        return episodes_in(self.plan, records)
 
     def _least_block(self) -> int:
         return 2 * self._threads * self.plan.width

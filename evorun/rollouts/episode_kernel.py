@@ -11,7 +11,6 @@ from evorun.compiler.lanes import (
     Lanes,
     Mask,
     Slots,
-    Table,
     Zero,
     any_lane,
     convert,
@@ -19,98 +18,93 @@ from evorun.compiler.lanes import (
     inlined,
     lane_numbers,
     lane_value,
+    load,
     local,
     negate,
     rolled,
     take_ticket,
     where,
 )
-from evorun.compiler.maths import clip, is_finite, maximum, minimum
-from evorun.networks.mlp_lanes import Forward, Network, across_members, within_member
-from evorun.networks.mlp_shape import Architecture
-from evorun.policies.normalizer import CLIP
-from evorun.tasks.task import Task
+from evorun.compiler.maths import is_finite
+from evorun.networks.base import Forward, Network
+from evorun.policies.on_lanes import action_ranges, choose, network_input
+from evorun.tasks.task import Random, Task
 
-# An episode's record: these three numbers, then the sums and the sums of squares of its observations.
-RETURN, LENGTH, SURVIVAL_BONUS, SUMS = range(4)
+# An episode's record: these two numbers, its measures, and the sums and the sums of squares of its observations.
+RETURN, LENGTH, MEASURES = range(3)
 MAX_STEPS = 2**24  # float32 counts exactly up to here
 TILE = 32  # members whose weights are interleaved on a GPU: one warp's
 _IDLE = -1
-
-
-class ActionRange(NamedTuple):
-    low: float
-    high: float
+_ONE_LANE = Zero("float64", 1)
 
 
 class Plan(NamedTuple):
     """All that one episode kernel is specialised to."""
 
     task: Task
-    architecture: Architecture
-    action_ranges: tuple[ActionRange, ...]  # empty for a discrete action
+    network: Network
     dtype: str  # of the physics
     width: int
     normalize: bool
 
-    def network(self) -> Network:
-        architecture = self.architecture
-        if self.width == 1 and architecture.hidden and not architecture.layer_norm:
-            return within_member(architecture)
-        return across_members(architecture, self.width)
+    @property
+    def sums_at(self) -> int:
+        return MEASURES + len(self.task.measures)
 
     @property
     def record_size(self) -> int:
-        return SUMS + (2 * self.architecture.inputs if self.normalize else 0)
+        return self.sums_at + (2 * self.network.inputs if self.normalize else 0)
 
 
-@inlined
-def _choose_discrete(_ranges: Table[ActionRange], outputs: Slots[Lanes], action: Slots[Lanes]) -> None:
-    best, choice = outputs[0], convert(outputs[0], 0.0)
-    for j in range(1, len(outputs)):
-        choice = where(outputs[j] > best, j, choice)
-        best = maximum(outputs[j], best)
-    action[0] = convert(action[0], choice)
+def _beginning(task: Task) -> Callable[..., None]:
+    constants, reset, state_size, normals = task.constants, task.reset, task.state_size, task.normals
 
+    @inlined
+    def begin(starts: Doubles, episode: int, are_states: int, state: Slots[Lanes]) -> None:
+        """For one lane of float64. An episode's row of `starts` holds its random numbers, or else its state."""
+        at, random = episode * (state_size + normals), Random(local(_ONE_LANE, state_size), local(_ONE_LANE, normals))
+        for i in range(state_size):
+            random.uniform[i] = load(_ONE_LANE, starts, at + i)
+            state[i] = random.uniform[i] if are_states else _ONE_LANE
+        for i in range(normals):
+            random.normal[i] = load(_ONE_LANE, starts, at + state_size + i)
+        if not are_states:
+            reset(constants, state, random)
 
-@inlined
-def _choose_continuous(ranges: Table[ActionRange], outputs: Slots[Lanes], action: Slots[Lanes]) -> None:
-    for j in range(len(outputs)):
-        low, high = ranges[j]
-        scaled = 0.5 * (low + high) + 0.5 * (high - low) * outputs[j]
-        action[j] = convert(action[j], minimum(maximum(scaled, low), high))  # NaN becomes `low`
+    return begin
 
 
 def _one_step(plan: Plan, forward: Forward) -> Callable[..., Mask]:
-    zero, single = Zero(plan.dtype, plan.width), Zero("float32", plan.width)
-    constants, observe, step = plan.task.constants, plan.task.observe, plan.task.step
-    input_size, output_size, normalize = plan.architecture.inputs, plan.architecture.outputs, plan.normalize
-    ranges, action_size = Table(plan.action_ranges), len(plan.action_ranges) or 1
-    choose = _choose_continuous if plan.action_ranges else _choose_discrete
+    zero, single, task = Zero(plan.dtype, plan.width), Zero("float32", plan.width), plan.task
+    constants, observe, step, ranges = task.constants, task.observe, task.step, action_ranges(task.action_space)
+    input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
+    normalize, measure_count, sums_at = plan.normalize, len(task.measures), plan.sums_at
 
     @inlined
     def advance(
         weights: Floats, shift: Floats, scale: Floats, max_steps: int, state: Slots[Lanes], record: Slots[Lanes]
     ) -> Mask:
         """Observe, act and record. Returns the lanes whose episodes have ended."""
-        observation, action = local(zero, input_size), local(zero, action_size)
+        observation, action, measures = local(zero, input_size), local(zero, action_size), local(zero, measure_count)
         inputs, outputs = local(single, input_size), local(single, output_size)
         observe(constants, state, observation)
         for i in range(input_size):
-            inputs[i] = convert(single, observation[i])
+            centred = convert(single, observation[i]) - shift[i]
+            inputs[i] = network_input(centred, scale[i], normalize)
             if normalize:
-                centred = inputs[i] - shift[i]
-                inputs[i] = clip(centred * scale[i], -CLIP, CLIP)
                 deviation = convert(zero, centred)
-                record[SUMS + i] += deviation
-                record[SUMS + input_size + i] += deviation * deviation
+                record[sums_at + i] += deviation
+                record[sums_at + input_size + i] += deviation * deviation
         forward(weights, inputs, outputs)
         choose(ranges, outputs, action)
-        outcome = step(constants, state, action)
+        for i in range(measure_count):
+            measures[i] = zero
+        outcome = step(constants, state, action, measures)
 
         record[RETURN] += outcome.reward
         record[LENGTH] += 1.0
-        record[SURVIVAL_BONUS] += outcome.survival_bonus
+        for i in range(measure_count):
+            record[MEASURES + i] += measures[i]
         blew_up = negate(is_finite(record[RETURN]))
         return (record[LENGTH] >= max_steps) | outcome.terminated | blew_up
 
@@ -118,17 +112,18 @@ def _one_step(plan: Plan, forward: Forward) -> Callable[..., Mask]:
 
 
 def episode_kernel(plan: Plan) -> Kernel:
-    zero, advance = Zero(plan.dtype, plan.width), _one_step(plan, plan.network().forward)
-    width, state_size, record_size = plan.width, len(plan.task.start), plan.record_size
-    parameter_count = plan.architecture.size
+    zero, advance = Zero(plan.dtype, plan.width), _one_step(plan, plan.network.on_lanes(plan.width).forward)
+    width, state_size, record_size = plan.width, plan.task.state_size, plan.record_size
+    parameter_count, begin = plan.network.size, _beginning(plan.task)
 
     def play(
         next_episode: Integers,
         episode_count: int,
         episodes_per_member: int,
         max_steps: int,
-        members: Floats,
+        are_states: int,
         starts: Doubles,
+        members: Floats,
         shift: Floats,
         scale: Floats,
         places: Integers,
@@ -137,7 +132,7 @@ def episode_kernel(plan: Plan) -> Kernel:
     ) -> None:
         """Play episodes until none is left. Threads share `next_episode`; each has its own `weights`."""
         state, record = local(zero, state_size), local(zero, record_size)
-        playing = local(0, width)
+        playing, start = local(0, width), local(_ONE_LANE, state_size)
         for lane in range(width):
             playing[lane] = _IDLE
         for i in range(state_size):
@@ -163,9 +158,10 @@ def episode_kernel(plan: Plan) -> Kernel:
                             weights[places[p] + lane] = members[member * parameter_count + p]
                     else:
                         episode = 0  # an idle lane restarts too, so that its physics stays tame
+                    begin(starts, episode, are_states, start)
                     this_lane = lane_numbers(zero) == lane
                     for i in range(state_size):
-                        state[i] = where(this_lane, starts[episode * state_size + i], state[i])
+                        state[i] = where(this_lane, lane_value(start[i], 0), state[i])
                 if busy == 0:
                     return
                 for i in range(record_size):
@@ -181,30 +177,32 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
 
     `members` is laid out as [tile, parameter, member within the tile], so a warp reads adjacent floats.
     """
-    zero = Zero(plan.dtype, 1)
-    advance = _one_step(plan._replace(width=1), across_members(plan.architecture, 1, stride=TILE).forward)
-    state_size, record_size, parameter_count = len(plan.task.start), plan.record_size, plan.architecture.size
+    zero, begin, row_size = Zero(plan.dtype, 1), _beginning(plan.task), plan.task.state_size + plan.task.normals
+    advance = _one_step(plan._replace(width=1), plan.network.on_lanes(1, stride=TILE).forward)
+    state_size, record_size, parameter_count = plan.task.state_size, plan.record_size, plan.network.size
 
     def play(
         episode: int,
         episodes_per_member: int,
         max_steps: int,
         steps: int,
+        are_states: int,
+        starts: Doubles,
         members: Floats,
         shift: Floats,
         scale: Floats,
-        states: Doubles,
         records: Doubles,
         ended: Integers,
     ) -> None:
-        """Carry on from `states` and `records` for at most `steps`, and leave them for the next launch."""
+        """Carry on for at most `steps`. The state is left in `starts`, for the next launch."""
         if ended[episode]:
             return
         member = episode // episodes_per_member
         weights = from_offset(members, member // TILE * TILE * parameter_count + member % TILE)
-        state, record = local(zero, state_size), local(zero, record_size)
+        start, state, record = local(_ONE_LANE, state_size), local(zero, state_size), local(zero, record_size)
+        begin(starts, episode, are_states, start)
         for i in range(state_size):
-            state[i] = convert(zero, states[episode * state_size + i])
+            state[i] = convert(zero, start[i])
         for i in range(record_size):
             record[i] = convert(zero, records[episode * record_size + i])
         for _ in range(steps):
@@ -212,7 +210,7 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
                 ended[episode] = 1
                 break
         for i in range(state_size):
-            states[episode * state_size + i] = lane_value(state[i], 0)
+            starts[episode * row_size + i] = lane_value(state[i], 0)
         for i in range(record_size):
             records[episode * record_size + i] = lane_value(record[i], 0)
 

@@ -11,10 +11,10 @@ from evorun.environments.making import step_limit
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
-from evorun.populations.kinds import GPU_BLOCK_FLOATS
+from evorun.populations.kinds import GPU_BLOCK_FLOATS, gpu_block_bytes
 from evorun.rollouts.compiled import episode_plan, episodes_in
 from evorun.rollouts.episode_kernel import TILE, episode_thread_kernel
-from evorun.rollouts.interface import Episodes, Seeds, blocks
+from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
 from evorun.rollouts.starts import Starts
 
 _MOST_THREADS = 2**20  # in one launch; several times what a GPU runs at once
@@ -23,18 +23,18 @@ _LAUNCH_WORK, _THREAD_WORK = 2**39, 2**26
 _PHYSICS_STACK = 1024  # bytes, for what does not fit in a thread's registers
 
 
-class GpuRollouts:
+class GpuRollouts(Rollouts):
     name = "compiled"
 
     def __init__(
         self, env: gym.Env[Any, Any], policy: PolicySpec, device: str, dtype: str, real_starts: bool = False
     ) -> None:
         self.plan = episode_plan(env, policy, dtype)._replace(width=1)
-        self._max_steps, self._device = step_limit(env), device
-        self._starts = Starts(self.plan.task, device, env if real_starts else None)
+        self._max_steps, self._device, self.measures = step_limit(env), device, self.plan.task.measures
+        self._starts = Starts(self.plan.task, env if real_starts else None)
         self._kernel: Any = None
-        self._step_work = self.plan.architecture.size + self.plan.task.cost
-        self._most_members = max(1, GPU_BLOCK_FLOATS // self.plan.architecture.size)
+        self._step_work = self.plan.network.size + self.plan.task.cost
+        self._most_members = max(1, GPU_BLOCK_FLOATS // self.plan.network.size)
         self._most_threads = max(1, min(_MOST_THREADS, _LAUNCH_WORK // self._step_work))
         self.episode_work = self._max_steps * self._step_work
 
@@ -51,31 +51,28 @@ class GpuRollouts:
         return Episodes.joined(played)
 
     def _play_block(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
-        states = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
-        threads = len(states)
-        records, ended = states.new_zeros((threads, self.plan.record_size)), states.new_zeros(threads, dtype=torch.long)
-        arrays = (_tiled(population.rows()), normalizer.shift, normalizer.scale, states, records, ended)
+        starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
+        threads = len(starts)
+        records, ended = starts.new_zeros((threads, self.plan.record_size)), starts.new_zeros(threads, dtype=torch.long)
+        arrays = (starts, _tiled(population.rows()), normalizer.shift, normalizer.scale, records, ended)
         steps = max(1, min(_THREAD_WORK, _LAUNCH_WORK // threads) // self._step_work)
         for played in range(0, self._max_steps, steps):
             if played and ended.all():  # this waits too
                 break
-            self._kernel(threads, seeds.per_member, self._max_steps, steps, *arrays)
-        return episodes_in(records)
+            self._kernel(
+                threads, seeds.per_member, self._max_steps, steps, self._starts.are_states or played > 0, *arrays
+            )
+        return episodes_in(self.plan, records)
 
     def threads_at_once(self, members: int, episodes_each: int) -> int:
         return min(min(members, self._most_members) * episodes_each, self._most_threads)
 
-    def stack_bytes(self) -> int:
+    def gpu_memory_needed(self, members: int) -> tuple[float, float]:
         """CUDA reserves a stack for every thread that the GPU can hold, however few are launched."""
-        gpu, network = torch.cuda.get_device_properties(self._device), self.plan.architecture
-        stack = _PHYSICS_STACK + 4 * (network.inputs + sum(network.hidden) + network.outputs)
-        return int(stack * gpu.multi_processor_count * gpu.max_threads_per_multi_processor)
-
-    def memory_needed(self) -> float:
-        return 0
-
-    def close(self) -> None:
-        """torch frees the memory."""
+        gpu, network = torch.cuda.get_device_properties(self._device), self.plan.network
+        stack = _PHYSICS_STACK + 4 * (network.inputs + network.on_lanes(1, TILE).stack_floats + network.outputs)
+        threads = gpu.multi_processor_count * gpu.max_threads_per_multi_processor
+        return gpu_block_bytes(members, network.size), stack * threads
 
 
 def _tiled(rows: Tensor) -> Tensor:

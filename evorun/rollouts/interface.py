@@ -1,11 +1,12 @@
 """What the back ends have in common."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from evorun.compute.arrays import Array, library_of, placed
+from evorun.environments.rewards import BONUS_KEYS
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import Population
 
@@ -50,7 +51,7 @@ class Episodes(NamedTuple):
 
     returns: Array
     lengths: Array
-    survival_bonuses: Array
+    measures: Array  # a column for each of `Rollouts.measures`
     observation_sums: Array
     non_finite_inputs: Array
     masked: Array  # whether any step had an action mask
@@ -69,8 +70,9 @@ class Episodes(NamedTuple):
             return float(self.returns.mean())
 
 
-class Rollouts(Protocol):
+class Rollouts:
     name: str
+    measures: tuple[str, ...] = BONUS_KEYS[:1]  # the names of what an episode sums over its steps
 
     def start(self) -> None:
         """Compile or start workers now, so that no generation pays for it."""
@@ -80,8 +82,15 @@ class Rollouts(Protocol):
 
         The arguments may be on any device. The result is on the one that simulated the episodes.
         """
+        raise NotImplementedError
 
     def memory_needed(self) -> float:
         """Bytes on this host, apart from the population's and the episodes' own."""
+        return 0
 
-    def close(self) -> None: ...
+    def gpu_memory_needed(self, members: int) -> tuple[float, float]:
+        """Bytes for those members, and bytes for the network whatever the members."""
+        return 0, 0
+
+    def close(self) -> None:
+        """Free workers and buffers."""

@@ -23,12 +23,12 @@ class _Servant:
         return self._rollouts.play(*(share.of(*task) if share else task), normalizer)
 
 
-class PooledRollouts:
+class PooledRollouts(Rollouts):
     """Each worker gets a copy of `single`, which has not started. It wants at least `least_episodes` at a time."""
 
     def __init__(self, single: Rollouts, make_pool: Callable[..., Pool], least_episodes: int = 1) -> None:
         self.name, self._single, self._least_episodes = single.name, single, least_episodes
-        self._pool = make_pool(_Servant, single)
+        self._pool, self.measures = make_pool(_Servant, single), single.measures
 
     def start(self) -> None:
         self._pool.start()

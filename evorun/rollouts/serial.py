@@ -12,10 +12,10 @@ from evorun.policies.policy import Policy, PolicySpec
 from evorun.populations import Population
 from evorun.populations.noise import CHUNK_FLOATS
 from evorun.rollouts.arena import Arena, Record, episodes_of
-from evorun.rollouts.interface import Episodes, Seeds, blocks
+from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
 
 
-class SerialRollouts:
+class SerialRollouts(Rollouts):
     """What each worker runs. It is a back end by itself too, for too few episodes to start workers for."""
 
     def __init__(self, env_maker: EnvMaker, policy_spec: PolicySpec) -> None:
@@ -25,20 +25,20 @@ class SerialRollouts:
     @cached_property
     def _policy(self) -> Policy:
         """Kept, because building a torch module can take longer than an episode."""
-        architecture = self._spec.architecture
-        return Policy(self._spec, np.zeros(architecture.size, np.float32), Normalizer.empty(architecture.inputs))
+        network = self._spec.network
+        return Policy(self._spec, np.zeros(network.size, np.float32), Normalizer.empty(network.inputs))
 
     def start(self) -> None:
         if self._arena is None:
             self._arena = Arena(self._env_maker, self._spec)
 
     def memory_needed(self) -> float:
-        return 32 * self._spec.architecture.size
+        return 32 * self._spec.network.size
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         self.start()
         self._policy.normalizer = normalizer.to(HOST)
-        chunk, played = max(2, CHUNK_FLOATS // self._spec.architecture.size), []
+        chunk, played = max(2, CHUNK_FLOATS // self._spec.network.size), []
         for part, some in blocks(population.to(HOST), seeds, chunk, chunk * seeds.per_member):
             for parameters, offsets in zip(part.rows(), some.offsets(part).tolist(), strict=True):
                 self._policy.load(parameters)

@@ -1,39 +1,40 @@
-"""The states that compiled episodes start from, each a function of its episode's seed."""
+"""What compiled episodes start from, each a function of its episode's seed."""
 
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
-from evorun.compute.arrays import HOST, Array, placed
+from evorun.compute.arrays import Array, cast, device_of, library_of, placed
+from evorun.environments.making import is_mujoco
 from evorun.populations.noise import random_rows
 from evorun.tasks.task import Task
 
 _UNIFORM_KEY, _GAUSSIAN_KEY = 0, 2**32  # a seed's upper half is added to the key
 
 
-class Starts:
-    """In Gymnasium's distribution. Its own `reset` costs more than a compiled episode; `real_env` asks for that."""
+class Starts(NamedTuple):
+    """The random numbers for a task's `reset`; or the states from that of `real_env`, which costs far more."""
 
-    def __init__(self, task: Task, device: str = HOST, real_env: gym.Env[Any, Any] | None = None) -> None:
-        self._task, self._device, self._real_env = task, device, real_env
+    task: Task
+    real_env: gym.Env[Any, Any] | None = None
 
-    @cached_property
-    def _distribution(self) -> tuple[Array, ...]:
-        return tuple(placed(np.array([(s.low, s.high - s.low, s.std) for s in self._task.start]).T, self._device))
+    @property
+    def are_states(self) -> bool:
+        return self.real_env is not None
 
     def draw(self, first_seed: int, offsets: Array) -> Array:
-        """A row of float64 for each seed `first_seed + offset`."""
-        if self._real_env is not None:
-            states = [self._real_state(self._real_env, first_seed + offset) for offset in offsets.tolist()]
-            return placed(np.array(states), self._device)
-        (low, span, std), seeds = self._distribution, first_seed + offsets
-        starts = low + span * random_rows(_UNIFORM_KEY, seeds, len(low), gaussian=False)
-        if any(start.std for start in self._task.start):
-            starts += std * random_rows(_GAUSSIAN_KEY, seeds, len(low), gaussian=True)
-        return starts
+        """A row of float64 for each seed `first_seed + offset`, on the device of `offsets`."""
+        if self.are_states:
+            states = np.array([self._real_state(first_seed + offset) for offset in offsets.tolist()], float)
+            return placed(np.pad(states, ((0, 0), (0, self.task.normals))), device_of(offsets))
+        seeds = first_seed + offsets
+        rows = random_rows(_UNIFORM_KEY, seeds, self.task.state_size, gaussian=False)
+        if self.task.normals:
+            rows = library_of(rows).hstack([rows, random_rows(_GAUSSIAN_KEY, seeds, self.task.normals, gaussian=True)])
+        return cast(rows, "float64")
 
-    def _real_state(self, env: gym.Env[Any, Any], seed: int) -> Array:
+    def _real_state(self, seed: int) -> Array:
+        env: Any = self.real_env
         env.reset(seed=seed)
-        return self._task.read_state(env.unwrapped)
+        return env.unwrapped.state_vector() if is_mujoco(env) else env.unwrapped.state

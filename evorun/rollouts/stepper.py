@@ -8,8 +8,8 @@ import torch
 from numpy.random.mtrand import set_bit_generator
 
 from evorun.environments.making import EnvMaker
+from evorun.networks.base import Vector
 from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import Vector
 from evorun.rollouts.arena import Arena, Episode, Record
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from evorun.config.migrations import FORMAT_VERSION, migrated, with_class_moved
+from evorun.config.migrations import FORMAT_VERSION, migrated, migrated_network
 from evorun.learners.states import restored, storable
 from evorun.runs.progress import Progress
 from evorun.support.errors import RunError, UsageError
@@ -62,7 +62,7 @@ def _verify(content: io.BytesIO) -> None:
 def _migrated(checkpoint: Checkpoint, version: int) -> Checkpoint:
     config = checkpoint["config"] = migrated(checkpoint["config"])
     for spec in (policy["spec"] for policy in _policies_in(checkpoint)):
-        spec["architecture"] = with_class_moved(spec["architecture"], "target")
+        spec["architecture"] = migrated_network(spec["architecture"])
         if version == 1:
             spec["masked"] = True if config["env"]["opponent"] else None
     if checkpoint["backend"] == "compiled" and config["env"]["wrappers"]:  # format 1 could drop one
@@ -72,8 +72,7 @@ def _migrated(checkpoint: Checkpoint, version: int) -> Checkpoint:
 
 def networks_in(checkpoint: Checkpoint) -> list[str]:
     """The classes that its policies are made from, whatever its configuration says."""
-    architectures = [policy["spec"]["architecture"] for policy in _policies_in(checkpoint)]
-    return [str(architecture["target"]) for architecture in architectures if "target" in architecture]
+    return [policy["spec"]["architecture"]["target"] for policy in _policies_in(checkpoint)]
 
 
 def _policies_in(checkpoint: Checkpoint) -> list[dict[str, Any]]:

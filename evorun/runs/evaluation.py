@@ -1,6 +1,6 @@
 """Loading a run's policy, and playing it."""
 
-import contextlib
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,28 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.compute.arrays import HOST
-from evorun.compute.threads import usable_cores
-from evorun.compute.workers import WorkerPool
-from evorun.config.build import opponent_of
+from evorun.compute.devices import usable_device
 from evorun.config.checks import check_config
 from evorun.config.imports import locate_modules
-from evorun.config.models import CHANGED_MODEL, same_model, with_model_found, with_model_identified
+from evorun.config.models import with_model_found
 from evorun.config.resuming import as_written, refuse_changes
-from evorun.config.schema import Config, Env
-from evorun.environments.checks import env_spec
-from evorun.environments.making import EnvSpec
-from evorun.games.matches import Match, Referee, cohorts, play_match
-from evorun.games.players import BUILT_IN, Player, SearchPlayer
+from evorun.config.schema import BUILT_IN_OPPONENT, Config, Env
+from evorun.games.matches import Match
+from evorun.games.players import Player
 from evorun.games.rules import load_game
-from evorun.games.saved import unpack_player
-from evorun.policies.building import policy_spec
 from evorun.policies.policy import Policy
 from evorun.policies.saved import unpack_policy
-from evorun.populations import DensePopulation
-from evorun.rollouts.choice import evaluation_rollouts
-from evorun.rollouts.interface import Episodes, Seeds
+from evorun.problems import GameProblem, problem_of
+from evorun.problems.base import Problem, Request
+from evorun.rollouts.interface import Episodes
 from evorun.runs import checkpoints
+from evorun.runs.assembly import require_kernels
 from evorun.runs.folder import RunFolder
 from evorun.runs.trust import require_trusted
 from evorun.support.errors import UsageError
@@ -55,48 +49,24 @@ class Trained:
     def policy(self) -> Policy:
         return unpack_policy(self.saved_policy)
 
-    def player(self, simulations: int | None = None, device: str = HOST) -> Player:
-        env = self.config.env
-        if not env.is_game:
-            raise UsageError(f"{env.id} is not a two-player game. Train one, such as env=tic_tac_toe.")
-        player = unpack_player(load_game(env.id, env.kwargs), self.saved_policy, device)
-        if device != HOST and not isinstance(player, SearchPlayer):
-            raise UsageError("In a game, only a self-play run has batches for a GPU. Leave out --device.")
-        if simulations:
-            if not isinstance(player, SearchPlayer):
-                raise UsageError("--simulations is for self-play runs; an evolved policy does not search.")
-            player.simulations = simulations
-        return player
+    @cached_property
+    def problem(self) -> Problem:
+        return problem_of(self.config, self._checkpoint["opponent"])
 
-    def match(self, games: int, seed: int, opponent: str | None, simulations: int | None, device: str = HOST) -> Match:
-        """By default against the run's own opponent."""
-        player, env, trained = self.player(simulations, device), self.config.env, self._checkpoint["opponent"]
-        if opponent:
-            env = env.model_copy(update={"opponent": opponent})
-            trained = trained_opponent(env, self._trust)
-        referees = WorkerPool(min(usable_cores(), len(cohorts(0, games))), Referee, opponent_of(env, trained))
-        try:
-            return play_match(referees, player, seed, games)
-        finally:
-            referees.close()
+    def player(self, simulations: int | None = None) -> Player:
+        if not isinstance(self.problem, GameProblem):
+            raise UsageError(f"{self.config.env.id} is not a two-player game. Train one, such as env=tic_tac_toe.")
+        return self.problem.agent(self.saved_policy, simulations)
 
-    def env_spec(self) -> EnvSpec:
-        env = self.config.env
-        if env.xml_checksum and not same_model(env, with_model_identified(env)):
-            raise UsageError(CHANGED_MODEL)
-        return env_spec(env)
-
-    def episodes(self, count: int, seed: int, backend: str, device: str = HOST) -> Episodes:
-        """Episode i starts from `reset(seed=seed + i)` on either back end."""
-        config, policy, workers = self.config, self.policy(), min(usable_cores(), count)
-        with self.env_spec().probe() as env:
-            now, then = policy_spec(config, env).architecture, policy.spec.architecture
-            if (now.inputs, now.outputs) != (then.inputs, then.outputs):
-                raise UsageError(f"The spaces of {config.env.id} have changed since this policy was trained.")
-            rollouts = evaluation_rollouts(config, env, policy.spec, backend, device, workers)
-            with contextlib.closing(rollouts):
-                played = rollouts.play(DensePopulation(policy.parameters[None]), Seeds(seed, count), policy.normalizer)
-        return played.to(HOST)
+    def evaluate(self, request: Request) -> Episodes | Match:
+        request, problem = request._replace(device=usable_device(request.device, "--device ")), self.problem
+        require_kernels(request.device)
+        if request.opponent or request.simulations:
+            self.player()  # refuses all but games
+        if request.opponent:
+            env = self.config.env.model_copy(update={"opponent": request.opponent})
+            problem = problem_of(self.config.model_copy(update={"env": env}), trained_opponent(env, self._trust))
+        return problem.evaluate(self.saved_policy, request)
 
 
 def mean_and_stderr(returns: NDArray[np.float64]) -> tuple[float, float | None]:
@@ -107,7 +77,7 @@ def mean_and_stderr(returns: NDArray[np.float64]) -> tuple[float, float | None]:
 
 def trained_opponent(env: Env, trust: bool) -> dict[str, Any] | None:
     """The saved policy of the run that `env.opponent` names, if it names one."""
-    if env.opponent is None or BUILT_IN.fullmatch(env.opponent):
+    if env.opponent is None or BUILT_IN_OPPONENT.fullmatch(env.opponent):
         return None
     if not Path(env.opponent).exists():
         raise UsageError(f"There is no opponent {env.opponent}. Use random, mcts:N, minimax, or a run's folder.")

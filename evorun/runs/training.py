@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from evorun.compute.threads import usable_cores
-from evorun.config.build import build_learner
 from evorun.config.checks import check_config
 from evorun.config.files import to_yaml
 from evorun.config.imports import locate_modules
@@ -16,7 +15,9 @@ from evorun.config.resuming import as_written, refuse_changes, with_overrides
 from evorun.config.schema import LIMITS, Config
 from evorun.learners.base import Learner
 from evorun.learners.states import storable
+from evorun.problems.base import Begun
 from evorun.runs import checkpoints
+from evorun.runs.assembly import build_learner
 from evorun.runs.evaluation import Trained, trained_opponent
 from evorun.runs.folder import RunFolder, locked, new_folder, refuse_occupied
 from evorun.runs.loop import Loop
@@ -104,9 +105,8 @@ def resume(path: Path, overrides: list[Setting], reporter: Reporter, trust: bool
             refuse_changes(saved["config"], config)  # config.yaml may have been edited
             if _is_complete(folder, config, saved, overrides):
                 return
-            opponent, backend = saved["opponent"], config.backend if config.env.is_game else saved["backend"]
-            as_before = config.model_copy(update={"backend": backend})
-            learner = build_learner(as_before, workers, None, opponent, saved["learner"]["policy"])
+            opponent, begun = saved["opponent"], Begun(saved["backend"], saved["learner"]["policy"]["spec"]["masked"])
+            learner = build_learner(config, workers, None, opponent, begun)
         elif folder.read_summary().get("generations"):
             raise UsageError(f"The checkpoints of {path} are gone. Its config.yaml can repeat the run.")
         else:

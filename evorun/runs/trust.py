@@ -20,14 +20,14 @@ from torch.optim import Optimizer
 from evorun.config.imports import is_installed, module_places, places_within
 from evorun.config.schema import Config
 from evorun.environments.making import STOCK
-from evorun.learners.alphazero import AlphaZero
+from evorun.learners.base import Learner
 from evorun.strategies import Strategy
 from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
 
-_OUR_PACKAGES = ("evorun.strategies.", "evorun.optim.", "evorun.networks.", "evorun.learners.")
+_OUR_PACKAGES = ("evorun.strategies.", "evorun.optim.", "evorun.networks.", "evorun.learners.", "evorun.tasks.")
 _BUILT_IN_PACKAGES = (*_OUR_PACKAGES, "gymnasium.wrappers.", STOCK)
-_BUILT_IN_KINDS = (gym.Env, nn.Module, Optimizer, Strategy, AlphaZero)
+_BUILT_IN_KINDS = (gym.Env, nn.Module, Optimizer, Strategy, Learner)
 _CLASS_NAME = re.compile(r"([a-z]\w*[.:])+[A-Z]\w*")
 _accepted: set["_Code"] = set()  # in this process, whether or not the record could be written
 _log = logging.getLogger(__name__)

@@ -12,21 +12,23 @@ from torch import Tensor, nn
 
 from evorun.compute.arrays import Array, library_of, placed
 from evorun.networks.layout import Layout
-from evorun.populations import Population
+from evorun.populations import GaussianNoise, Noise, Population
+from evorun.support.keys import derive_key
 
-Fitness: TypeAlias = Array  # of float64, on the strategy's device
+Fitness: TypeAlias = Array  # of float64: NumPy's on the host, and a tensor on a GPU
 
 
 class Strategy(ABC):
     """Evolves `model`'s trainable parameters in place: after `tell`, the model is the current answer.
 
-    `ask` changes nothing, so a generation can be abandoned and asked for again. With the model on a CUDA
-    GPU, the state is there too, and fitness and populations hold tensors in place of NumPy arrays.
+    `ask` changes nothing, so a generation can be abandoned and asked for again. Ours are written in torch, on
+    the model's device: `shaping` turns fitness into tensors, and populations are made from tensors.
     """
 
     threads = 1  # that `tell` may use; their number changes no result
     supports_gpu = False  # a run keeps the model on the host unless the class itself, not a base, sets this
     keeps_members = False  # whether members outlive a generation: a run then holds the normalizer still under them
+    _saved_tensors: tuple[str, ...] = ()  # `state_dict` holds `self._NAME` for each
 
     def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
         self.model, self.population, self.sigma, self.seed = model, population, sigma, seed
@@ -53,15 +55,18 @@ class Strategy(ABC):
             raise ValueError(f"expected {self.population} scores, one a member, but got shape {tuple(scores.shape)}")
         if not library_of(scores).isfinite(scores).any():
             raise ValueError("every score is NaN or infinite, so there is nothing to learn from")
-        self.advance(scores)
-
-    def advance(self, fitness: Fitness) -> None:
-        """`tell` without its checks, for which a GPU would have to stop and answer."""
-        self._learn(placed(fitness, self.device))
+        self._learn(scores)
         self.generation += 1
 
     @abstractmethod
     def _learn(self, fitness: Fitness) -> None: ...
+
+    def _noise(self, purpose: str = "noise") -> Noise:
+        return GaussianNoise(derive_key(self.seed, purpose, self.generation))
+
+    def _gaussian(self, rows: int, purpose: str = "noise") -> Tensor:
+        """A number for each parameter in each row. They are the same throughout a generation."""
+        return torch.as_tensor(self._noise(purpose).directions(0, rows, self.layout.size, self.device))
 
     def candidates(self, population: Population) -> Iterator[nn.Module]:
         """One copy of the model, holding each member's parameters in turn."""
@@ -78,11 +83,14 @@ class Strategy(ABC):
 
     def state_dict(self) -> dict[str, Any]:
         """All that shapes later generations. As in torch, it may share memory with the live state."""
-        return {"generation": self.generation, "sigma": self.sigma, "model": dict(self.model.state_dict())}
+        own = {name: getattr(self, f"_{name}") for name in self._saved_tensors}
+        return {"generation": self.generation, "sigma": self.sigma, "model": dict(self.model.state_dict()), **own}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.generation, self.sigma = state["generation"], state["sigma"]
         self.model.load_state_dict(state["model"])
+        for name in self._saved_tensors:
+            setattr(self, f"_{name}", None if state[name] is None else state[name].to(self.device, copy=True))
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:

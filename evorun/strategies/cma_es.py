@@ -1,19 +1,17 @@
 """CMA-ES. Equation numbers are those of Hansen's tutorial (2016); the separable form is Ros and Hansen's (2008)."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from evorun.compute.arrays import placed
 from evorun.compute.memory import require_memory
 from evorun.config.options import Count, Flag, Sigma, Whole, checked
-from evorun.populations import DensePopulation, GaussianNoise
+from evorun.populations import DensePopulation
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.shaping import best_first
-from evorun.support.keys import derive_key
 
 _STEP_RANGE = (1e-20, 1e10)  # keeps a run with nothing left to learn finite
 _MATRICES_HELD = 12  # the covariance and its eigenvectors: live, in the best snapshot, in workspace, and while saved
@@ -46,6 +44,7 @@ class CMAES(Strategy):
     """The step size is `sigma` times an adapted factor. `separable` keeps only the covariance's diagonal."""
 
     supports_gpu = True
+    _saved_tensors = ("mean", "step_factor", "step_path", "shape_path", "covariance", "axes", "lengths")
 
     @checked
     def __init__(
@@ -59,7 +58,7 @@ class CMAES(Strategy):
         super().__init__(model, population, sigma, seed)
         size = self.layout.size
         if not separable:
-            require_memory({"the policy, or set strategy.separable=true": _MATRICES_HELD * 8 * size**2}, self.device)
+            require_memory([("the policy, or set strategy.separable=true", _MATRICES_HELD * 8 * size**2)], self.device)
         self._separable, self._rates = separable, _Rates(size, population, separable, self.device)
         ones = torch.ones(size, dtype=torch.float64, device=self.device)
         self._mean, self._step_factor = self.layout.read().double(), ones.new_ones(())
@@ -74,17 +73,13 @@ class CMAES(Strategy):
     def _along_axes(self, rows: Tensor) -> Tensor:
         return rows if self._axes is None else rows @ self._axes.T
 
-    def _noise(self) -> Tensor:
-        noise = GaussianNoise(derive_key(self.seed, "noise", self.generation))
-        return torch.as_tensor(noise.directions(0, self.population, self.layout.size, self.device)).double()
-
     def ask(self) -> DensePopulation:
-        steps = self._along_axes(self._noise() * self._lengths)  # (39)
-        return DensePopulation(placed((self._mean + self.sigma * self._step_factor * steps).float(), self.device))
+        steps = self._along_axes(self._gaussian(self.population).double() * self._lengths)  # (39)
+        return DensePopulation((self._mean + self.sigma * self._step_factor * steps).float())
 
     def _learn(self, fitness: Fitness) -> None:
         rates, size = self._rates, self.layout.size
-        noise = self._noise()[best_first(fitness)]
+        noise = self._gaussian(self.population).double()[best_first(fitness)]
         steps, positive = self._along_axes(noise * self._lengths), rates.weights.clamp(min=0)
         self._mean = self._mean + self.sigma * self._step_factor * (positive @ steps)  # (42)
         self.layout.write(self._mean)
@@ -116,16 +111,6 @@ class CMAES(Strategy):
         else:
             return
         self._lengths = variances.maximum(1e-14 * variances.max()).clamp(min=1e-60).sqrt()
-
-    _SAVED = ("mean", "step_factor", "step_path", "shape_path", "covariance", "axes", "lengths")
-
-    def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), **{name: getattr(self, f"_{name}") for name in self._SAVED}}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state)
-        for name in self._SAVED:
-            setattr(self, f"_{name}", None if state[name] is None else state[name].to(self.device))
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:

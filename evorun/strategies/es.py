@@ -2,21 +2,19 @@
 
 from typing import Any, Literal
 
-import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from evorun.compute.arrays import Array, placed
 from evorun.config.options import EvenCount, Sigma, Whole, checked
 from evorun.optim.ranger import with_average_if_kept
-from evorun.populations import GaussianNoise, MirroredPopulation, Noise, TableNoise
-from evorun.populations.noise import weighted_sum
-from evorun.strategies.base import Fitness, Strategy
+from evorun.populations import Noise, TableNoise
+from evorun.strategies.base import Fitness
+from evorun.strategies.mirrored import MirroredStrategy
 from evorun.strategies.shaping import centered_ranks
 from evorun.support.keys import derive_key
 
 
-class ES(Strategy):
+class ES(MirroredStrategy):
     """`optimizer` is any torch optimizer over the model's parameters. It steps once a generation."""
 
     supports_gpu = True
@@ -37,29 +35,21 @@ class ES(Strategy):
             raise ValueError("the optimizer must hold all of the model's trainable parameters")
         self.optimizer, self._noise_kind = optimizer, noise
 
-    def ask(self) -> MirroredPopulation:
-        centre = placed(self.layout.read(), self.device)
-        return MirroredPopulation(centre, self.sigma, self._noise(), range(self.population))
-
-    def _noise(self) -> Noise:
-        key = derive_key(self.seed, "noise", self.generation)
+    def _noise(self, purpose: str = "noise") -> Noise:
         if self._noise_kind == "table":
-            return TableNoise(key, derive_key(self.seed, "table"))
-        return GaussianNoise(key)
+            return TableNoise(derive_key(self.seed, purpose, self.generation), derive_key(self.seed, "table"))
+        return super()._noise(purpose)
 
-    def _direction_weights(self, fitness: Fitness) -> Fitness:
+    def _direction_weights(self, fitness: Fitness) -> Tensor:
         """How much each direction zᵢ counts in the estimate of the fitness's gradient."""
-        utility = centered_ranks(fitness)
-        return (utility[0::2] - utility[1::2]) / (self.population * self.sigma)
-
-    def _gradient(self, fitness: Fitness) -> Array:
-        return weighted_sum(self._noise(), -self._direction_weights(fitness), self.layout.size, self.threads)
+        plus, minus = centered_ranks(fitness).view(-1, 2).unbind(1)
+        return (plus - minus) / (self.population * self.sigma)
 
     def _learn(self, fitness: Fitness) -> None:
-        self._descend(self._gradient(fitness))
+        self._descend(self._sum_directions(-self._direction_weights(fitness)))
 
-    def _descend(self, gradient: Array) -> None:
-        for parameter, part in zip(self.layout.parameters, self.layout.split(torch.as_tensor(gradient)), strict=True):
+    def _descend(self, gradient: Tensor) -> None:
+        for parameter, part in zip(self.layout.parameters, self.layout.split(gradient), strict=True):
             parameter.grad = part.to(parameter)
         self.optimizer.step()
 

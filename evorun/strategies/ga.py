@@ -1,13 +1,12 @@
 """A genetic algorithm: elites, tournaments, MLP crossover and Gaussian mutation."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from evorun.compute.arrays import placed
 from evorun.config.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked, sized
-from evorun.populations import DensePopulation, GaussianNoise
+from evorun.populations import DensePopulation
 from evorun.strategies.base import Fitness, Strategy
 from evorun.strategies.crossover import mlp_crossover
 from evorun.strategies.shaping import best_first
@@ -22,6 +21,7 @@ class GA(Strategy):
 
     supports_gpu = True
     keeps_members = True
+    _saved_tensors = ("members",)
 
     @checked
     def __init__(
@@ -40,17 +40,17 @@ class GA(Strategy):
         self._elites = min(max(1, round(elite_fraction * population)), population - 1)
         self._tournament_size = tournament_size
         self._crossover_fraction, self._mutation_fraction = crossover_fraction, mutation_fraction
-        self._members = self._gaussian("first members", population).mul_(initial_sigma)
+        self._members = self._gaussian(population, "first members").mul_(initial_sigma)
         self._members[0].zero_()
         self._members += self.layout.read()
 
     def ask(self) -> DensePopulation:
-        return DensePopulation(placed(self._members, self.device))
+        return DensePopulation(self._members)
 
     def _learn(self, fitness: Fitness) -> None:
         generator = torch.Generator(self.device).manual_seed(derive_key(self.seed, "breeding", self.generation))
         # Stable, so that an elite keeps its place until another member really beats it.
-        ranking = torch.as_tensor(best_first(fitness))
+        ranking = best_first(fitness)
         wanted = self.population - self._elites
         tournaments = (wanted + wanted % 2, self._tournament_size)
         entrants = torch.randint(self.population, tournaments, generator=generator, device=self.device)
@@ -58,20 +58,9 @@ class GA(Strategy):
         children = mlp_crossover(parents, self.model, self._crossover_fraction, generator)[:wanted]
 
         mutated = torch.rand(children.shape, generator=generator, device=self.device) < self._mutation_fraction
-        children.addcmul_(mutated, self._gaussian("mutation", wanted), value=self.sigma)
+        children.addcmul_(mutated, self._gaussian(wanted, "mutation"), value=self.sigma)
         self._members = torch.cat([self._members[ranking[: self._elites]], children])
         self.layout.write(self._members[0])
-
-    def _gaussian(self, purpose: str, rows: int) -> Tensor:
-        noise = GaussianNoise(derive_key(self.seed, purpose, self.generation))
-        return torch.as_tensor(noise.directions(0, rows, self.layout.size, self.device))
-
-    def state_dict(self) -> dict[str, Any]:
-        return {**super().state_dict(), "members": self._members}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state)
-        self._members = state["members"].to(self.device, copy=True)
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:

@@ -1,21 +1,20 @@
 """PGPE with symmetric sampling (Sehnke et al. 2010): ES that also learns a sigma for each parameter."""
 
+import torch
 from torch import nn
 from torch.optim import Optimizer
 
 from evorun.config.options import Decay, EvenCount, NonNegative, Sigma, Whole, checked
-from evorun.populations import MirroredPopulation
-from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness
 from evorun.strategies.es import ES
-from evorun.strategies.scales import ScaledStrategy
 from evorun.strategies.shaping import centered_ranks
 
 
-class PGPE(ES, ScaledStrategy):
+class PGPE(ES):
     """The usual optimizer is ClipUp."""
 
     supports_gpu = True
+    _saved_tensors = ("scales",)
 
     @checked
     def __init__(
@@ -30,13 +29,12 @@ class PGPE(ES, ScaledStrategy):
     ) -> None:
         super().__init__(model, optimizer, population, sigma, "gaussian", seed)
         self._sigma_lr, self._max_change = sigma_lr, max_sigma_change
-
-    def ask(self) -> MirroredPopulation:
-        return self._scaled_population()
+        self._scales = torch.ones_like(self.layout.read())
 
     def _learn(self, fitness: Fitness) -> None:
-        self._descend(self._gradient(fitness) * self._scales)  # the paper weighs the perturbations σz, not z
+        # The paper weighs the perturbations σz, and not z.
+        self._descend(self._sum_directions(-self._direction_weights(fitness)) * self._scales)
         # Ranks sum to zero, which is the paper's baseline, and removes the 1 from z² − 1.
-        pair_utility = centered_ranks(fitness).reshape(-1, 2).mean(axis=1) / (self.population / 2)
-        widening = weighted_sum(self._noise(), pair_utility, self.layout.size, self.threads, squared=True)
+        pair_utility = centered_ranks(fitness).view(-1, 2).mean(dim=1) / (self.population / 2)
+        widening = self._sum_directions(pair_utility, squared=True)
         self._rescale(1 + (self._sigma_lr * widening).clip(-self._max_change, self._max_change))

@@ -1,37 +1,52 @@
-"""From raw scores to what strategies learn from."""
+"""From raw scores to the tensors that strategies learn from. On the host NumPy does the work, being the faster."""
 
 import math
 
-from evorun.compute.arrays import Array, cast, library_of
+import torch
+from torch import Tensor
+
+from evorun.compute.arrays import Array, cast, library_of, native, one_if_zero
 from evorun.strategies.base import Fitness
 
 
-def worst_if_not_finite(fitness: Fitness) -> Fitness:
+def _worst_if_not_finite(fitness: Fitness) -> Fitness:
     xp = library_of(fitness)
     return xp.where(xp.isfinite(fitness), fitness, -math.inf)
 
 
-def best_first(fitness: Fitness) -> Array:
+def best_first(fitness: Fitness) -> Tensor:
     """The members' numbers. Equal ones keep their order."""
-    return library_of(fitness).argsort(-worst_if_not_finite(fitness), stable=True)
+    return torch.as_tensor(library_of(fitness).argsort(-_worst_if_not_finite(fitness), stable=True))
 
 
 def _rank_spans(fitness: Fitness) -> tuple[Array, Array]:
     """For each score, how many are worse, and how many are no better."""
-    xp, scores = library_of(fitness), worst_if_not_finite(fitness)
+    xp, scores = library_of(fitness), _worst_if_not_finite(fitness)
     order = xp.argsort(scores)
     ordered, first, end = scores[order], xp.empty_like(order), xp.empty_like(order)
     first[order], end[order] = xp.searchsorted(ordered, ordered), xp.searchsorted(ordered, ordered, side="right")
     return first, end
 
 
-def by_rank(fitness: Fitness, running_utility: Array) -> Fitness:
+def by_rank(fitness: Fitness, running_utility: Tensor) -> Tensor:
     """Each score's utility, where the worst k together have `running_utility[k]`. Equal scores share theirs."""
-    first, end = _rank_spans(fitness)
+    first, end = map(torch.as_tensor, _rank_spans(fitness))
     return (running_utility[end] - running_utility[first]) / (end - first)
 
 
-def centered_ranks(fitness: Fitness) -> Fitness:
+def centered_ranks(fitness: Fitness) -> Tensor:
     """Scores as ranks in [−½, ½]. With ties shared, a flat generation has no direction."""
     first, end = _rank_spans(fitness)
-    return cast(first + end - len(fitness), "float64") / (2 * (len(fitness) - 1))
+    return torch.as_tensor(cast(first + end - len(fitness), "float64") / (2 * (len(fitness) - 1)))
+
+
+def top_differences(fitness: Fitness, count: int) -> Tensor:
+    """For that many pairs with the best scores, their difference over `count` standard deviations. Else zero."""
+    xp = library_of(fitness)
+    finite = xp.isfinite(fitness)
+    pairs = xp.where(finite, fitness, xp.where(finite, fitness, math.inf).min()).reshape(-1, 2)
+    top = native(best_first(xp.amax(pairs, axis=1)))[:count]
+    kept = pairs[top] / one_if_zero(abs(pairs[top]).max())  # so that no square overflows
+    weights = xp.zeros_like(pairs[:, 0])
+    weights[top] = (kept[:, 0] - kept[:, 1]) / (count * one_if_zero(xp.std(kept, correction=0)))
+    return torch.as_tensor(weights)

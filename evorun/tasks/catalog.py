@@ -1,38 +1,33 @@
-"""Which environments the kernels reproduce."""
+"""Finding the task behind an environment."""
 
 import importlib
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium as gym
 
 from evorun.support.errors import Unsupported
+from evorun.tasks.stepwise import TaskEnv
 from evorun.tasks.task import Task
 
-# Gymnasium's entry points, and the module here that has their `task` and their known `KEYWORDS`.
-_MODULES = {
-    "classic_control.acrobot:AcrobotEnv": "classic_control.acrobot",
-    "classic_control.cartpole:CartPoleEnv": "classic_control.cartpole",
-    "classic_control.continuous_mountain_car:Continuous_MountainCarEnv": "classic_control.mountain_car",
-    "classic_control.mountain_car:MountainCarEnv": "classic_control.mountain_car",
-    "classic_control.pendulum:PendulumEnv": "classic_control.pendulum",
-    "mujoco.half_cheetah_v5:HalfCheetahEnv": "mujoco.locomotion",
-    "mujoco.hopper_v5:HopperEnv": "mujoco.locomotion",
-    "mujoco.swimmer_v5:SwimmerEnv": "mujoco.locomotion",
-    "mujoco.walker2d_v5:Walker2dEnv": "mujoco.locomotion",
-}
+_REPRODUCED = ("gymnasium.envs.classic_control.", "gymnasium.envs.mujoco.")
 
 
 def compiled_task(env: gym.Env[Any, Any]) -> Task:
     """The task that behaves as this environment does. Raises `Unsupported` rather than approximate."""
-    spec = env.spec
+    spec, inner = env.spec, env.unwrapped
     assert spec is not None
-    name = _MODULES.get(str(spec.entry_point).removeprefix("gymnasium.envs."))
-    if name is None:
+    theirs = str(spec.entry_point).partition(":")[0]
+    ours = theirs.replace("gymnasium.envs", "evorun.tasks")
+    is_task = isinstance(inner, TaskEnv) and (type(inner).reset, type(inner).step) == (TaskEnv.reset, TaskEnv.step)
+    if not (is_task or (theirs.startswith(_REPRODUCED) and find_spec(ours))):
         raise Unsupported(f"{spec.id} has no compiled version")
     if spec.additional_wrappers:
         raise Unsupported(f"the wrapper {spec.additional_wrappers[0].name} has no compiled version")
-    module = importlib.import_module(f"evorun.tasks.{name}")
+    if isinstance(inner, TaskEnv):
+        return inner.task
+    module = importlib.import_module(ours)
     if unknown := sorted(set(spec.kwargs) - module.KEYWORDS):
         raise Unsupported(f"the keyword {unknown[0]} has no compiled version")
-    task: Task = module.task(env.unwrapped)
-    return task
+    task: Task = module.task(inner)
+    return task._replace(max_steps=spec.max_episode_steps)

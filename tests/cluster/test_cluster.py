@@ -33,9 +33,9 @@ from helpers import (
 from loopback import loopback_bytes
 
 from evorun.compute.cluster import pool
-from evorun.config.build import build_learner
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
+from evorun.runs.assembly import build_learner
 from evorun.support.errors import RunError
 
 GAME = "env=tic_tac_toe env.opponent=random policy.hidden=[8] eval.episodes=20 eval.score_episodes=2"

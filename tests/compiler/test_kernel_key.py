@@ -162,10 +162,12 @@ from evorun.rollouts import episode_kernel as episodes
 from evorun.populations import noise_kernel as noise
 from evorun.tasks.classic_control import cartpole
 from evorun.compiler.key import kernel_key
-from evorun.networks.mlp_shape import Architecture
+from evorun.networks.mlp_network import MLP, network_of
+import gymnasium
 
-task = cartpole.Task(cartpole.CartPole(*[1.0] * 9), cartpole.observe, cartpole.step, (cartpole.Start(0, 1),) * 4)
-plan = episodes.Plan(task, Architecture(4, (3,), 2), (), "float32", 8, True)
+task = cartpole.task(gymnasium.make("CartPole-v1").unwrapped)
+network = network_of(MLP, {"hidden": [3], "activation": "tanh", "layer_norm": False}, (4,), 2)
+plan = episodes.Plan(task, network, "float32", 8, True)
 print(kernel_key(episodes.episode_kernel(plan), "host"), kernel_key(noise.noise_kernel(), "host"))
 assert "numba" not in sys.modules
 """
@@ -181,9 +183,14 @@ def test_the_products_keys_follow_its_source_in_any_process():
     for name, old, new, changed in (
         ("compiler/lowering.py", "# on a GPU", "# On a GPU", [False, False]),
         ("policies/normalizer.py", "\nCLIP = ", "\nCLIP = 1 + ", [True, False]),
+        ("tasks/classic_control/pendulum.py", "0.001 * torque", "0.002 * torque", [False, False]),
+        ("physics/softness.py", "1.0 - strength", "2.0 - strength", [False, False]),
+        ("tasks/classic_control/cartpole.py", "between(-0.05", "between(-0.06", [True, False]),
+        ("populations/noise_kernel.py", "2.0**-24", "2.0**-25", [False, True]),
         ("compiler/lowering.py", "align=4", "align=1", [True, True]),
     ):
         file = Path("evorun", name)
+        assert old in file.read_text()
         file.write_text(file.read_text().replace(old, new))
         after = keys(PYTHONHASHSEED="2")
         assert (before != after).tolist() == changed, name

@@ -57,9 +57,9 @@ def join_groups(request, monkeypatch):
 
 
 def assert_room(size):
-    require_memory({"it": size})
+    require_memory([("it", size)])
     with pytest.raises(UsageError, match="Shrink it"):
-        require_memory({"it": size + 1})
+        require_memory([("it", size + 1)])
 
 
 def test_the_tightest_ancestor_counts_less_its_use_but_not_its_cache(join_groups):
@@ -85,7 +85,7 @@ def test_a_container_sees_its_group_at_the_top(join_groups, own, root):
 @pytest.mark.parametrize(("own", "root"), [("/../host", "/"), ("/host", "/docker/abc")])
 def test_the_limits_of_a_group_that_the_process_is_not_in_do_not_count(join_groups, own, root):
     join_groups(own, {".": {"limit": MB, "quota": 50000}}, root)
-    require_memory({"it": 2 * MB})
+    require_memory([("it", 2 * MB)])
     assert usable_cores() == 8
 
 

@@ -14,16 +14,16 @@ from gymnasium import spaces
 from helpers import ROOT, evorun, refused, rows, summary
 from hypothesis import given
 from hypothesis import strategies as st
+from rollout_cases import mlp
 
 from evorun import load_policy
 from evorun.config.imports import locate_modules
 from evorun.environments.contract import require_observation
 from evorun.environments.making import EnvSpec, step_limit
 from evorun.environments.seeding import first_seed
-from evorun.networks.mlp_shape import Architecture
+from evorun.policies.actions import action_chooser
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import action_decoder
 from evorun.populations import DensePopulation
 from evorun.rollouts.interface import Seeds
 from evorun.rollouts.serial import SerialRollouts
@@ -45,7 +45,7 @@ def train(habit, more="stop.generations=2"):
 
 def play(env_spec, seeds=Seeds(3, 4), weight=0.3):  # noqa: B008
     with env_spec.make() as env:
-        architecture = Architecture(spaces.flatdim(env.observation_space), (), spaces.flatdim(env.action_space))
+        architecture = mlp(spaces.flatdim(env.observation_space), (), spaces.flatdim(env.action_space))
         spec = PolicySpec(env.observation_space, env.action_space, architecture, normalize=True)
     members = DensePopulation(np.full((1, architecture.size), weight, np.float32))
     return SerialRollouts(env_spec, spec).play(members, seeds, Normalizer.empty(architecture.inputs))
@@ -200,8 +200,8 @@ def test_ataris_own_limit_holds():
 @pytest.mark.parametrize("task", ["Hopper", "Walker2d", "Humanoid"])
 def test_older_tasks_survival_bonus_is_the_rest_of_their_reward(task):
     with_bonus, without = (play(EnvSpec(f"{task}-v4", {"healthy_reward": bonus}, 5)) for bonus in (2.0, 0.0))
-    assert with_bonus.survival_bonuses == pytest.approx(with_bonus.returns - without.returns)
-    assert with_bonus.survival_bonuses.all()
+    assert with_bonus.measures[:, 0] == pytest.approx(with_bonus.returns - without.returns)
+    assert with_bonus.measures[:, 0].all()
 
 
 def test_a_survival_weight_needs_a_bonus():
@@ -249,7 +249,7 @@ def test_a_mask_that_only_training_meets_reaches_the_export():
 def test_any_outputs_choose_what_gymnasium_could_sample(outputs, first, second):
     space = spaces.Dict(a=spaces.MultiDiscrete([2, 3]), b=spaces.Box(-1, 1, (1,)))
     masks = tuple(np.int8([bits >> i & 1 for i in range(size)]) for bits, size in ((first, 2), (second, 3)))
-    action = action_decoder(space).choose(np.float32(outputs), {"a": masks, "b": None})
+    action = action_chooser(space)(np.float32(outputs), {"a": masks, "b": None})
     assert space.contains(action)
     assert all(mask[choice] for mask, choice in zip(masks, action["a"], strict=True))
 
@@ -257,7 +257,7 @@ def test_any_outputs_choose_what_gymnasium_could_sample(outputs, first, second):
 @pytest.mark.parametrize("mask", [[0, 1], [0, 1, 2]], ids=["short", "indices"])
 def test_a_mask_that_could_mean_something_else_is_refused(mask):
     with pytest.raises(UsageError, match="3 zeros and ones"):
-        action_decoder(spaces.Discrete(3)).choose(np.zeros(3, np.float32), mask)
+        action_chooser(spaces.Discrete(3))(np.zeros(3, np.float32), mask)
 
 
 def test_an_elite_acts_the_same_in_the_next_generation():

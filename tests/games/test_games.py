@@ -9,6 +9,7 @@ import pyspiel
 import pytest
 from helpers import evorun, finish, launch, outcome, refused, rows, summary, wait_for_rows
 from open_spiel.python.algorithms import minimax
+from rollout_cases import mlp
 from typer.testing import CliRunner
 
 from evorun import load_policy
@@ -18,7 +19,6 @@ from evorun.games.matches import Match, Referee, opening
 from evorun.games.players import MinimaxPlayer, Player, RandomPlayer
 from evorun.games.rules import Encoder
 from evorun.games.search import in_lockstep, search
-from evorun.networks.mlp_shape import Architecture
 from evorun.networks.modules import build_module
 
 TIC_TAC_TOE = pyspiel.load_game("tic_tac_toe")
@@ -36,7 +36,7 @@ def after(game, *actions):
 def searched(state, simulations):
     """With a network that knows nothing: a value of 0 and an even prior."""
     game = state.get_game()
-    blank = build_module(Architecture(np.prod(Encoder(game).shape), (), game.num_distinct_actions() + 1))
+    blank = build_module(mlp(np.prod(Encoder(game).shape), (), game.num_distinct_actions() + 1))
     return in_lockstep([search(state, PolicyValueEvaluator(game, blank), simulations, 1.5, random.Random(0))])[0]
 
 

@@ -1,14 +1,8 @@
 """A policy for each compiled task, between them with every kind of layer and both precisions."""
 
-import gymnasium as gym
-import numpy as np
+from rollout_cases import setting
 
 from evorun.environments.making import EnvSpec
-from evorun.networks.mlp_shape import Architecture
-from evorun.policies.normalizer import Normalizer
-from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import action_decoder
-from evorun.populations import GaussianNoise, MirroredPopulation
 
 CASES = {
     "CartPole-v1": ("float32", (16,)),
@@ -25,9 +19,6 @@ CASES = {
 
 def case(env_id, members=70):
     """The environment, the policy's spec, the precision, a population and a normalizer."""
-    (dtype, hidden, *options), env = CASES[env_id], EnvSpec(env_id, max_steps=150).make()
-    inputs = gym.spaces.flatdim(env.observation_space)
-    architecture = Architecture(inputs, hidden, action_decoder(env.action_space).size, *options)
-    spec = PolicySpec(env.observation_space, env.action_space, architecture, normalize=True)
-    population = MirroredPopulation(np.zeros(architecture.size, np.float32), 0.3, GaussianNoise(0), range(members))
-    return env, spec, dtype, population, Normalizer(9, np.full(inputs, 0.02), np.full(inputs, 0.3))
+    dtype, *shape = CASES[env_id]
+    env, spec, population, normalizer = setting(EnvSpec(env_id, max_steps=150), *shape, members=members)
+    return env, spec, dtype, population, normalizer

@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 import torch
 from gpu_cases import CASES, case
+from helpers import ROOT
+from rollout_cases import mlp
 
 from evorun.compiler.cache import compiled_code
 from evorun.compiler.gpu import load_gpu_kernel
@@ -21,7 +23,6 @@ from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.episode_kernel import episode_thread_kernel
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Seeds
-from evorun.tasks import catalog
 
 
 def assert_same_bits(on_gpu, on_host):
@@ -35,8 +36,8 @@ def stack_in(ptx):
 
 
 def test_the_cases_cover_every_compiled_task():
-    entry_points = {case(env_id)[0].spec.entry_point.removeprefix("gymnasium.envs.") for env_id in CASES}
-    assert entry_points == set(catalog._MODULES)
+    covered = {case(env_id)[0].spec.entry_point.partition(":")[0].rpartition(".")[2] for env_id in CASES}
+    assert covered == {file.stem for file in ROOT.glob("evorun/tasks/*/*.py") if "\ndef task(" in file.read_text()}
 
 
 @pytest.mark.parametrize("env_id", CASES)
@@ -53,6 +54,7 @@ def test_one_thread_an_episode_gives_the_bits_of_simd_lanes(gpu, env_id):
 @pytest.mark.parametrize("name", ["noise", *CASES])
 def test_every_kernel_compiles_to_ptx_that_links_and_rounds_as_the_host(name):
     script, variables = Path(__file__).with_name("link_for_h100.py"), {**os.environ, "NUMBA_ENABLE_CUDASIM": "0"}
+    variables["PYTHONPATH"] = str(ROOT / "tests")
     ptx = subprocess.run([sys.executable, script, name], env=variables, stdout=subprocess.PIPE, check=True).stdout
     arithmetic = re.findall(r"\b(?:add|sub|mul|fma|mad|div|rcp|r?sqrt)\.[\w.]*f\d\d", ptx.decode())
     # Without .rn, the assembler would be free to fuse or to approximate.
@@ -91,7 +93,7 @@ def watch_launches(rollouts, on_launch):
 def test_launches_have_bounded_work_and_together_give_the_same_bits(gpu, env_id, monkeypatch):
     env, spec, dtype, population, normalizer = case(env_id, members=6)
     simd = CompiledRollouts(env, spec, 1, dtype)
-    expected, step_work = simd.play(population, Seeds(0, 1), normalizer), spec.architecture.size + simd.plan.task.cost
+    expected, step_work = simd.play(population, Seeds(0, 1), normalizer), spec.network.size + simd.plan.task.cost
     monkeypatch.setattr(gpu_rollouts, "_LAUNCH_WORK", 36 * step_work)
     monkeypatch.setattr(gpu_rollouts, "_THREAD_WORK", 12 * step_work)
     monkeypatch.setattr(gpu_rollouts, "_MOST_THREADS", 4)
@@ -124,8 +126,8 @@ def test_an_ordinary_generation_is_one_launch_and_a_long_one_is_not(gpu, max_ste
         arrays[-1].fill_(1)
 
     rollouts._kernel = end_all
-    rollouts._starts.draw = lambda _, offsets: torch.zeros(len(offsets), 1, device=gpu)  # the simulator is slow
-    rollouts.play(DensePopulation(torch.zeros(1, spec.architecture.size)), Seeds(0, members), normalizer)
+    rollouts._starts = SimpleNamespace(are_states=True, draw=lambda _, offsets: offsets[:, None].double())  # quicker
+    rollouts.play(DensePopulation(torch.zeros(1, spec.network.size)), Seeds(0, members), normalizer)
     assert (launches == [(members, max_steps)]) == is_one
 
 
@@ -133,10 +135,10 @@ def test_the_estimate_of_a_threads_stack_is_the_compilers(gpu, monkeypatch):
     one_thread = SimpleNamespace(multi_processor_count=1, max_threads_per_multi_processor=1)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: one_thread)
     env, spec, dtype, *_ = case("Pendulum-v1")
-    wide = dataclasses.replace(spec, architecture=spec.architecture._replace(hidden=(2048, 2048)))
+    wide = dataclasses.replace(spec, network=mlp(3, (2048, 2048), 1))
     rollouts = GpuRollouts(env, wide, gpu, dtype)
     ptx = compiled_code(episode_thread_kernel, (rollouts.plan,), "ptx")
-    assert stack_in(ptx) <= rollouts.stack_bytes() < 1.1 * stack_in(ptx)
+    assert stack_in(ptx) <= rollouts.gpu_memory_needed(1)[1] < 1.1 * stack_in(ptx)
 
 
 @pytest.mark.parametrize("size", [1, 16, 17, 32, 33, 83])

@@ -10,20 +10,21 @@ import torch
 from helpers import EVOLUTION, TOY, evorun, example, example_command, outcome, refused, rows, summary
 from torch import nn
 
-from evorun.compute import memory
-from evorun.compute import placement as compute
+from evorun.compute import memory, placement
 from evorun.compute.workers import WorkerPool
-from evorun.config import compiled
-from evorun.config.build import build_learner
 from evorun.config.compose import choices, compose
 from evorun.config.overrides import single_run_settings
 from evorun.games.evaluator import PolicyValueEvaluator
+from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
+from evorun.networks.mlp_network import MlpNetwork
 from evorun.optim import AdamDelta
-from evorun.rollouts import choice as backends
+from evorun.problems import game, problem_of
+from evorun.rollouts import choice
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.gpu import GpuRollouts
-from evorun.runs import checkpoints, evaluation
+from evorun.runs import checkpoints
+from evorun.runs.assembly import build_learner
 from evorun.strategies import ES
 from evorun.support.errors import UsageError
 from evorun.support.nested import map_leaves
@@ -69,7 +70,8 @@ def test_state_lives_on_the_gpu_and_only_metrics_leave_it(method, transfers):
         learner.step()
         adapts_sigma = any(name in method for name in ("pgpe", "snes", "cma_es"))
         may_decompose = method == "strategy=cma_es"  # torch reads cuSOLVER's status at once
-        assert +transfers in ({"down": 1 + adapts_sigma}, {"down": 1 + adapts_sigma + may_decompose})
+        usual = 2 + adapts_sigma  # the metrics, and whether `tell` got any finite score
+        assert +transfers in ({"down": usual}, {"down": usual + may_decompose})
         transfers.clear()
         learner.validate()
         assert +transfers == {"down": 1}
@@ -124,7 +126,8 @@ def test_large_policies_act_in_batches_on_the_gpu_and_small_ones_in_workers(poli
     monkeypatch.setattr(BatchedNetwork, "forward", forward)
     assert "only the update runs on cuda:0" in evorun(f"{train} device=cuda --out small").stderr
     assert not places
-    monkeypatch.setattr(backends, "BATCHED_FROM", dict.fromkeys(backends.BATCHED_FROM, 1))
+    for kind in (Network, MlpNetwork):
+        monkeypatch.setattr(kind, "batched_from", 1)
     evorun(f"{train} device=cuda --out large")
     assert set(places) == {True}
     evorun(f"{train} --out cpu")
@@ -152,7 +155,7 @@ def test_self_play_trains_and_searches_on_the_gpu(monkeypatch, transfers):
         return forward(evaluator, weights, batch)
 
     monkeypatch.setattr(PolicyValueEvaluator, "_forward", forward)
-    for module in (compute, evaluation):
+    for module in (placement, game):
         monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
     with learner_for(f"{GAME} device=cuda") as learner:
         transfers.clear()
@@ -166,7 +169,7 @@ def test_self_play_trains_and_searches_on_the_gpu(monkeypatch, transfers):
 
 @pytest.mark.parametrize("policy", ["policy.hidden=[8]", "policy=resnet policy.channels=2 policy.blocks=1"])
 def test_a_self_play_run_changes_device(monkeypatch, real_gpu, policy):
-    for module in () if real_gpu else (compute, evaluation):
+    for module in () if real_gpu else (placement, game):
         monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
     evorun(f"train {GAME} {policy} device=cuda stop.generations=2 --out whole")
     evorun(f"train {GAME} {policy} device=cuda stop.generations=1 --out run")
@@ -244,13 +247,13 @@ def test_auto_leaves_the_gpu_where_it_gets_few_long_episodes(settings, kind, adv
     config = compose([], single_run_settings(f"env=pendulum device=cuda rollout.episodes=2 {settings}".split()))
     for workers in (1, 64):
         with caplog.at_level(logging.INFO, "evorun"):
-            assert type(backends.backends_for(config, compute.Compute(config, workers)).training) is kind
+            assert type(problem_of(config, None).backends(placement.Compute(config, workers), None).training) is kind
     assert ("played on the CPU" in caplog.text) == (kind is CompiledRollouts)
     assert advice in caplog.text if advice else "at once" not in caplog.text
 
 
 def test_a_run_whose_episodes_left_the_gpu_learns_as_on_the_cpu(monkeypatch):
-    monkeypatch.setattr(compiled, "_TRANSFER_WORK", 0)
+    monkeypatch.setattr(choice, "_TRANSFER_WORK", 0)
     assert "played on the CPU" in evorun(f"train {TINY} device=cuda stop.generations=3 --out gpu").stderr
     evorun(f"train {TINY} stop.generations=3 --out cpu")
     assert last_parameters("gpu") == pytest.approx(last_parameters("cpu"), abs=1e-4)

@@ -2,34 +2,33 @@ import numpy as np
 import pytest
 import torch
 from kernel_probes import network_probe
+from rollout_cases import mlp
 
 from evorun.compiler.cache import load_kernel
 from evorun.networks.conv import Conv
 from evorun.networks.layout import Layout
 from evorun.networks.lstm import LSTM
-from evorun.networks.mlp_lanes import across_members, within_member
-from evorun.networks.mlp_shape import Architecture
 from evorun.networks.modules import build_module
 
 
 @pytest.mark.parametrize(
-    ("arrange", "architecture", "width"),
+    ("network", "width"),
     [
-        (across_members, Architecture(3, (), 2), 8),
-        (across_members, Architecture(4, (7, 12), 3, "tanh", layer_norm=True), 16),
-        (across_members, Architecture(2, (6,), 1, "softsign"), 8),
-        (within_member, Architecture(3, (13, 130), 3, "relu"), 1),
+        (mlp(3, (), 2), 8),
+        (mlp(4, (7, 12), 3, "tanh", layer_norm=True), 16),
+        (mlp(2, (6,), 1, "softsign"), 8),
+        (mlp(3, (13, 130), 3, "relu"), 1),
     ],
 )
-def test_compiled_networks_equal_the_torch_module(arrange, architecture, width):
-    _, places, size = arrange(architecture, width) if width > 1 else arrange(architecture)
-    generator, module = torch.Generator().manual_seed(0), build_module(architecture)
-    members = torch.randn(width, architecture.size, generator=generator) / 2
-    inputs = torch.randn(architecture.inputs, width, generator=generator)
-    weights, outputs = np.zeros(size, np.float32), np.empty((architecture.outputs, width), np.float32)
+def test_compiled_networks_equal_the_torch_module(network, width):
+    _, places, size, _ = network.on_lanes(width)
+    generator, module = torch.Generator().manual_seed(0), build_module(network)
+    members = torch.randn(width, network.size, generator=generator) / 2
+    inputs = torch.randn(network.inputs, width, generator=generator)
+    weights, outputs = np.zeros(size, np.float32), np.empty((network.outputs, width), np.float32)
     for lane, member in enumerate(members):
         weights[places + lane] = member.numpy()
-    load_kernel(network_probe, arrange, architecture, width)(weights, inputs.numpy(), outputs)
+    load_kernel(network_probe, network, width)(weights, inputs.numpy(), outputs)
     for lane, member in enumerate(members):
         Layout(module).write(member)
         assert outputs[:, lane] == pytest.approx(module(inputs[None, :, lane])[0].detach().numpy(), abs=2e-5)

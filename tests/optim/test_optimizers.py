@@ -7,9 +7,9 @@ import pytest
 import torch
 from helpers import ROOT, bits
 
+from evorun.config.schema import Schedule
 from evorun.optim import SGD, AdamDelta, ClipUp, Ranger, adam_delta
 from evorun.optim.delta import FUSED_FROM
-from evorun.optim.schedules import Schedule
 
 VECTORS = json.loads((ROOT / "tests/data/optimizer_vectors.json").read_text())
 EVERYTHING = {"swa": True, "adabelief": True, "gradient_centralization": True, "weight_decay": 0.1}
@@ -222,7 +222,7 @@ assert "torch._dynamo" not in sys.modules
 )
 def test_schedules_follow_torch_and_then_hold(shape, scheduler):
     optimizer = SGD(start(), lr=1.0)
-    theirs, ours = scheduler(optimizer), Schedule(shape, 10, 0.1)
+    theirs, ours = scheduler(optimizer), Schedule(shape=shape, generations=10, final=0.1)
     for done in range(11):
         assert ours.factor(done) == pytest.approx(theirs.get_last_lr()[0])
         optimizer.step()

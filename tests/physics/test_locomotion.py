@@ -6,7 +6,7 @@ from xml.etree.ElementTree import SubElement
 import numpy as np
 import pytest
 from helpers import evorun, finish, launch, outcome, refused, rows, summary
-from kernel_probes import compiled_steps
+from kernel_probes import compiled_steps, start_states
 from locomotion_cases import (
     TASKS,
     converged_steps,
@@ -27,7 +27,6 @@ from evorun.populations import GaussianNoise, MirroredPopulation
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.interface import Seeds
 from evorun.rollouts.serial import SerialRollouts
-from evorun.rollouts.starts import Starts
 from evorun.support.errors import Unsupported
 from evorun.tasks.catalog import compiled_task
 
@@ -104,9 +103,9 @@ def test_start_states_have_gymnasiums_distribution(env_id):
     task, real = compiled_task(env), []
     for seed in range(1500):
         env.reset(seed=seed)
-        real.append(task.read_state(env.unwrapped))
+        real.append(env.unwrapped.state_vector())
     levels = [0.02, 0.25, 0.5, 0.75, 0.98]
-    gap = abs(np.quantile(Starts(task).draw(1, np.arange(20_000)), levels, axis=0) - np.quantile(real, levels, axis=0))
+    gap = abs(np.quantile(start_states(task, 20_000), levels, axis=0) - np.quantile(real, levels, axis=0))
     assert (gap < 0.25 * np.std(real, axis=0)).all()
 
 
@@ -190,7 +189,7 @@ def test_a_blow_up_ends_that_episode_as_the_worst_on_both_back_ends():
     env = make("Walker2d-v5")
     states, actions, expected, _ = real_steps(env, "random actions", 8)
     states[2, 12], states[5, 4] = 1e9, np.nan
-    actual = compiled_steps(compiled_task(env), "float64", states, actions, 17, with_bonus=True)
+    actual = compiled_steps(compiled_task(env), "float64", states, actions)
     assert np.flatnonzero(np.isnan(actual[:, 0])).tolist() == [2, 5]
     assert abs(np.delete(actual - expected, [2, 5], axis=0)).max() < 1e-6
 
@@ -228,7 +227,7 @@ class TestTraining:
         env_spec = EnvSpec("Hopper-v5", max_steps=30)
         env = env_spec.make()
         spec = policy_spec(compose([], single_run_settings(HOPPER.split()[1:])), env)
-        members = MirroredPopulation(np.zeros(spec.architecture.size, np.float32), 0.1, GaussianNoise(0), range(24))
+        members = MirroredPopulation(np.zeros(spec.network.size, np.float32), 0.1, GaussianNoise(0), range(24))
         compiled, real = (
             rollouts.play(members, Seeds(0, 1), Normalizer.empty(11))
             for rollouts in (
@@ -236,8 +235,8 @@ class TestTraining:
                 SerialRollouts(env_spec, spec),
             )
         )
-        assert set(real.lengths - real.survival_bonuses) == {0, 1}  # the step of a fall earns none
-        assert compiled.survival_bonuses.tolist() == real.survival_bonuses.tolist()
+        assert set(real.lengths - real.measures[:, 0]) == {0, 1}  # the step of a fall earns none
+        assert compiled.measures[:, 0].tolist() == real.measures[:, 0].tolist()
 
     @pytest.mark.parametrize("backend", ["compiled", "gymnasium"])
     def test_the_survival_bonus_leaves_fitness_but_not_the_reported_returns(self, backend):

@@ -1,4 +1,5 @@
 from dataclasses import astuple
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -7,14 +8,18 @@ from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from kernel_probes import policy_probe
+from rollout_cases import mlp
 
+from evorun.compiler.cache import load_kernel
 from evorun.networks.layout import Layout
-from evorun.networks.mlp_shape import Architecture
 from evorun.networks.modules import build_module
-from evorun.policies.normalizer import Normalizer
+from evorun.policies.actions import decoder
+from evorun.policies.normalizer import Normalizer, made_finite, standardized
 from evorun.policies.policy import Policy, PolicySpec
-from evorun.policies.spaces import action_decoder, describe, observation_encoder, restore
+from evorun.policies.spaces import describe, observation_encoder, restore
 from evorun.support.errors import UsageError
+from evorun.support.nested import map_leaves
 
 LARGEST = np.finfo(np.float32).max
 SPACES = [
@@ -37,9 +42,17 @@ SPACES = [
 class TestSpaces:
     @given(data=st.data())
     def test_any_outputs_give_an_action_inside(self, space, data):
-        size, decode, _ = action_decoder(space)
+        size, decode = spaces.flatdim(space), decoder(space)
         with np.errstate(over="ignore"):
             assert space.contains(decode(data.draw(arrays(np.float32, size))))
+
+    @given(data=st.data())
+    def test_a_batch_of_tensors_gives_each_rows_action(self, space, data):
+        outputs = data.draw(arrays(np.float32, (2, spaces.flatdim(space))))
+        batch = map_leaves(decoder(space, torch)(torch.tensor(outputs)), torch.Tensor, torch.Tensor.numpy)
+        for row in range(2):
+            with np.errstate(over="ignore"):
+                np.testing.assert_equal(map_leaves(batch, np.ndarray, itemgetter(row)), decoder(space)(outputs[row]))
 
     def test_observations_flatten_as_in_gymnasium(self, space):
         space.seed(0)
@@ -52,8 +65,28 @@ class TestSpaces:
         assert describe(restored) == describe(space)
 
 
+@pytest.mark.parametrize(
+    "space", [spaces.Discrete(3), spaces.Box(np.float32([-1, 2, -np.inf]), np.float32([1, 7, 4]))], ids=str
+)
+@pytest.mark.parametrize("normalize", [1, 0, -1], ids=["normalized", "raw", "outputs alone"])
+def test_arrays_tensors_and_lanes_agree_from_observations_to_actions(space, normalize):
+    values = [0, 0.25, -0.5, 3, -40, 1e30, np.inf, -np.inf, np.nan]
+    centred, scale = np.random.default_rng(0).choice(np.float32(values), (800, 3)), np.float32([1, 0.125, 4])
+
+    def actions(xp):
+        signals = made_finite(xp.asarray(centred)) if normalize >= 0 else xp.asarray(centred)
+        signals = standardized(signals, xp.asarray(scale)) if normalize > 0 else signals
+        return np.asarray(decoder(space, xp)(signals)).reshape(800, -1)
+
+    on_lanes = np.empty(actions(np).shape[::-1], np.float32)
+    load_kernel(policy_probe, space)(800, normalize, centred.T.copy(), scale, on_lanes)
+    assert np.array_equal(actions(np), actions(torch))
+    assert np.array_equal(actions(np), on_lanes.T)
+    assert len(np.unique(on_lanes)) >= 3
+
+
 def test_unit_outputs_reach_asymmetric_bounds():
-    decode = action_decoder(spaces.Box(2, 10, (3,))).decode
+    decode = decoder(spaces.Box(2, 10, (3,)))
     assert decode(np.float32([-1, 0, 1])).tolist() == [2, 6, 10]
 
 
@@ -65,7 +98,7 @@ def test_other_spaces_are_refused(space):
 
 @given(st.lists(st.integers(1, 9), max_size=3), st.sampled_from(["tanh", "relu", "softsign"]), st.booleans())
 def test_the_numpy_policy_equals_the_torch_module(hidden, activation, layer_norm):
-    architecture = Architecture(3, tuple(hidden), 2, activation, layer_norm)
+    architecture = mlp(3, tuple(hidden), 2, activation, layer_norm)
     module, generator = build_module(architecture), torch.Generator().manual_seed(0)
     parameters, inputs = torch.randn(architecture.size, generator=generator), torch.randn(3, generator=generator)
     Layout(module).write(parameters)

@@ -1,19 +1,15 @@
 import contextlib
 from functools import partial
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import ROOT
+from rollout_cases import setting
 
 from evorun.compute.workers import WorkerPool
 from evorun.config.imports import locate_modules
 from evorun.environments.making import DEFAULT_STEP_CAP, EnvSpec
-from evorun.networks.mlp_shape import Architecture
-from evorun.policies.normalizer import Normalizer
-from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import action_decoder
-from evorun.populations import DensePopulation, GaussianNoise, MirroredPopulation
+from evorun.populations import DensePopulation, MirroredPopulation
 from evorun.rollouts import compiled
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.episode_kernel import episode_kernel
@@ -21,15 +17,6 @@ from evorun.rollouts.interface import Seeds
 from evorun.rollouts.pooled import PooledRollouts
 from evorun.rollouts.serial import SerialRollouts
 from evorun.rollouts.starts import Starts
-
-
-def setting(env_spec, hidden=(16,), members=12):
-    env = env_spec.make()
-    inputs = gym.spaces.flatdim(env.observation_space)
-    architecture = Architecture(inputs, hidden, action_decoder(env.action_space).size)
-    spec = PolicySpec(env.observation_space, env.action_space, architecture, normalize=True)
-    population = MirroredPopulation(np.zeros(architecture.size, np.float32), 0.3, GaussianNoise(0), range(members))
-    return env, spec, population, Normalizer(9, np.full(inputs, 0.02), np.full(inputs, 0.3))
 
 
 def assert_same_bits(first, second):
@@ -76,9 +63,9 @@ def test_the_kernel_source_also_runs_as_plain_python():
     expected = rollouts.play(population, Seeds(0, 1), normalizer)
     plan = rollouts.plan._replace(width=1)
     starts, records = Starts(plan.task).draw(0, np.arange(6) // 2), np.empty((6, plan.record_size))
-    _, places, size = plan.network()
-    inputs = (population.rows().ravel(), starts.ravel(), normalizer.shift, normalizer.scale, places)
-    episode_kernel(plan)(np.zeros(1, np.int64), 6, 1, 30, *inputs, np.zeros(size), records.ravel())
+    _, places, size, _ = plan.network.on_lanes(1)
+    inputs = (starts.ravel(), population.rows().ravel(), normalizer.shift, normalizer.scale, places)
+    episode_kernel(plan)(np.zeros(1, np.int64), 6, 1, 30, False, *inputs, np.zeros(size, np.float32), records.ravel())
     assert np.array_equal(records[:, 0], expected.returns)
 
 

@@ -5,12 +5,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from test_rollouts import assert_same_bits, setting, toy
+from rollout_cases import setting
+from test_rollouts import assert_same_bits, toy
 
 from evorun.config.compose import compose
 from evorun.config.overrides import single_run_settings
 from evorun.environments.making import EnvSpec
-from evorun.networks.mlp_shape import ModuleSpec
+from evorun.networks.base import Network
 from evorun.policies.building import policy_spec
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import GaussianNoise, MirroredPopulation
@@ -21,7 +22,7 @@ from evorun.rollouts.pooled import shrinking_parts
 from evorun.rollouts.serial import SerialRollouts
 from evorun.rollouts.starts import Starts
 from evorun.support.errors import Unsupported
-from evorun.tasks.task import Start, Task
+from evorun.tasks.task import Task
 
 
 def mirrored(members, size=1):
@@ -46,7 +47,7 @@ def test_shares_cover_the_population_and_shrink(count, workers, unit):
 
 
 def test_a_start_depends_on_its_whole_seed_and_on_nothing_else():
-    starts = Starts(Task(None, None, None, (Start(-1, 1), Start(3, 3, 0.1))))
+    starts = Starts(Task(*[None] * 4, 1, None, None, normals=1))
     together = starts.draw(2**32 - 2, np.arange(4))
     assert np.array_equal(together[2:], starts.draw(2**32, np.arange(2)))
     assert len(np.unique([together, starts.draw(2**33 - 2, np.arange(4))])) == 16
@@ -77,7 +78,7 @@ def test_recurrent_and_convolutional_networks_are_batched(policy):
     shape = {"_target_": "gymnasium.wrappers.ReshapeObservation", "shape": (2, 2)}
     env_spec = EnvSpec("CartPole-v1", max_steps=30, wrappers=[shape])
     spec = policy_spec(compose([], single_run_settings(f"policy={policy}".split())), env_spec.make())
-    arguments = (mirrored(6, spec.architecture.size), Seeds(0, 2), Normalizer.empty(4))
+    arguments = (mirrored(6, spec.network.size), Seeds(0, 2), Normalizer.empty(4))
     assert_close(batched_episodes(env_spec, spec, 1, *arguments), SerialRollouts(env_spec, spec).play(*arguments))
 
 
@@ -92,6 +93,6 @@ class Branching(torch.nn.Linear):
 def test_a_network_that_cannot_be_batched_says_so():
     env_spec = EnvSpec("CartPole-v1")
     spec = setting(env_spec)[1]
-    network = ModuleSpec(f"{__name__}.Branching", {}, (4,), 2, size=10)
+    network = Network(f"{__name__}.Branching", {}, (4,), 2)
     with pytest.raises(Unsupported, match="vmap"):
         BatchedRollouts(env_spec, type(spec)(spec.observation_space, spec.action_space, network, True), 1, "cpu")

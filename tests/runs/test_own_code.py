@@ -74,7 +74,7 @@ def test_the_lstm_remembers_within_an_episode_and_not_beyond():
 def test_conv_runs_on_pong():
     brief = "env.max_steps=40 strategy.population=2 eval.episodes=1 eval.score_episodes=1 stop.generations=1"
     evorun(f"{example_command(PAGE, 3)} {brief} workers=1 --out run")
-    assert load_policy("run").spec.architecture.input_shape == (4, 84, 84)
+    assert load_policy("run").spec.network.input_shape == (4, 84, 84)
     assert rows("run")[0]["env_steps"] == 80
 
 

@@ -1,9 +1,8 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from kernel_probes import compiled_steps
+from kernel_probes import compiled_steps, start_states
 
-from evorun.rollouts.starts import Starts
 from evorun.support.errors import Unsupported
 from evorun.tasks.catalog import compiled_task
 
@@ -30,7 +29,7 @@ def test_steps_equal_gymnasiums(env_id, keywords, low, high, dtype, tolerance):
         env.unwrapped.state = state.copy()
         observation, reward, terminated, _, _ = env.step(action)
         expected.append([reward, terminated, *observation])
-    actual = compiled_steps(compiled_task(env), dtype, states, actions, len(observation))
+    actual = compiled_steps(compiled_task(env), dtype, states, actions)
     np.testing.assert_allclose(actual, expected, atol=tolerance, rtol=tolerance)  # Gymnasium's are float32
 
 
@@ -40,9 +39,9 @@ def test_start_states_have_gymnasiums_distribution(env_id):
     task, real = compiled_task(env), []
     for seed in range(2000):
         env.reset(seed=seed)
-        real.append(task.read_state(env.unwrapped))
+        real.append(np.array(env.unwrapped.state))
     levels = np.linspace(0, 1, 11)
-    gap = abs(np.quantile(Starts(task).draw(1, np.arange(2000)), levels, axis=0) - np.quantile(real, levels, axis=0))
+    gap = abs(np.quantile(start_states(task, 2000), levels, axis=0) - np.quantile(real, levels, axis=0))
     assert (gap <= 0.06 * np.ptp(real, axis=0)).all()
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from evorun.compiler.lanes import Lanes, Slots, any_lane, convert, inlined, is_double, sqrt, where
 from evorun.compiler.maths import clip, maximum, minimum
 from evorun.physics.planar.kinematics import Frame, point_on
-from evorun.physics.planar.model import Capsule, Model, Softness
+from evorun.physics.planar.model import Capsule, Model
 from evorun.physics.planar.vectors import Spatial, Vec, dot, moved, plus, power, rotated, wrench_at
+from evorun.physics.softness import spring
 
 PYRAMID_EDGES = 3  # MuJoCo has four, but the two that lean out of the plane act as one of double weight
 _TINY = 1e-15
@@ -33,27 +34,6 @@ class Constraints(NamedTuple):
     limits: Rows
     floor: Rows
     pairs: Rows
-
-
-@inlined
-def impedance(softness: Softness, depth: Lanes) -> Lanes:
-    """From `first_impedance` at the surface to `full_impedance` at a depth of one width, on an S-curve."""
-    x = minimum(depth * softness.inverse_width, 1.0)
-    rise, rest = x, 1.0 - x
-    for _ in range(softness.power - 1):
-        rise *= x * (1.0 / softness.midpoint)
-        rest *= (1.0 - x) * (1.0 / (1.0 - softness.midpoint))
-    share = where(x <= softness.midpoint, rise, 1.0 - rest)
-    return softness.first_impedance + share * (softness.full_impedance - softness.first_impedance)
-
-
-@inlined
-def spring(softness: Softness, distance: Lanes) -> tuple[Lanes, Lanes]:
-    """A row's weight, and its target when at rest."""
-    depth = softness.margin - distance
-    strength = impedance(softness, abs(depth))
-    weight = softness.mass * strength / (1.0 - strength)
-    return where(depth > 0.0, weight, 0.0), softness.stiffness * strength * depth
 
 
 @inlined

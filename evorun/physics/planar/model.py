@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from evorun.compiler.lanes import Table
 from evorun.physics.planar.vectors import Vec
+from evorun.physics.softness import Softness
 
 SLIDES = 2
 
@@ -36,20 +37,6 @@ class Motor(NamedTuple):
     gear: float
     low: float
     high: float
-
-
-class Softness(NamedTuple):
-    """How a constraint yields: MuJoCo's `solref` as a stiffness and a damping, and its `solimp`."""
-
-    margin: float
-    stiffness: float
-    damping: float
-    first_impedance: float
-    full_impedance: float
-    inverse_width: float
-    midpoint: float
-    power: int
-    mass: float  # that the constraint is estimated to move
 
 
 class Limit(NamedTuple):

@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from evorun.compiler.lanes import table_of
-from evorun.physics.planar.features import refuse_unknown_features, require
+from evorun.physics.features import refuse_unknown_features, require
 from evorun.physics.planar.model import (
     SLIDES,
     Body,
@@ -21,17 +21,27 @@ from evorun.physics.planar.model import (
     Limit,
     Model,
     Motor,
-    Softness,
 )
 from evorun.physics.planar.vectors import Vec
+from evorun.physics.softness import Softness, read_softness
 
+MAX_BODIES = 12  # loops over bodies are unrolled, and more would take minutes to compile
 _ROUNDING = 1e-12
-_MIN_VALUE, _MIN_FRICTION, _IMPEDANCE_RANGE = 1e-15, 1e-5, (1e-4, 0.9999)  # MuJoCo's own floors
+_MIN_VALUE, _MIN_FRICTION = 1e-15, 1e-5  # MuJoCo's own floors
 
 
 def read_model(source: Any) -> Model:
     """Raises `Unsupported` for a model that the engine would not step as MuJoCo does."""
     refuse_unknown_features(source)
+    require(2 <= source.nbody <= MAX_BODIES + 1, f"more than {MAX_BODIES} bodies")
+    require(source.nu > 0 and source.actuator_ctrllimited.all(), "motors without a control range")
+    slide, hinge = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)
+    require(
+        source.jnt_type.tolist() == [slide, slide] + [hinge] * (source.nbody - 1)
+        and source.jnt_bodyid.tolist() == [1, 1, *range(1, source.nbody)]
+        and (source.body_rootid[1:] == 1).all(),
+        "joints other than two slides and a hinge on the root, and one hinge on each further body",
+    )
     return _Reader(source).model()
 
 
@@ -107,20 +117,11 @@ class _Reader:
         gear = source.actuator_gear[m, 0] * source.actuator_gainprm[m, 0]
         return Motor(source.actuator_trnid[m, 0], gear, *source.actuator_ctrlrange[m])
 
-    def _softness(self, margin: float, solref: Any, solimp: Any, inverse_mass: float) -> Softness:
-        first, full, midpoint = np.clip(solimp[[0, 1, 3]], *_IMPEDANCE_RANGE)
-        width, power = solimp[2], max(1.0, solimp[4])
-        require(power in (1, 2, 3, 4, 5, 6) and width > _MIN_VALUE, "a solimp with no width, or an odd power")
-        require((solref > 0).all() and inverse_mass > _ROUNDING, "a solref that is not a time and a damping ratio")
-        time, damping_ratio = max(solref[0], 2 * self.source.opt.timestep), solref[1]
-        stiffness, damping = 1 / (full * time * damping_ratio) ** 2, 2 / (full * time)
-        return Softness(margin, stiffness, damping, first, full, 1 / width, midpoint, int(power), 1 / inverse_mass)
-
     def _limit(self, j: int) -> Limit:
         source, (low, high) = self.source, self.source.jnt_range[j]
         require(high - low > 2 * source.jnt_margin[j], "a joint that is at both of its limits at once")
-        softness = self._softness(
-            source.jnt_margin[j], source.jnt_solref[j], source.jnt_solimp[j], source.dof_invweight0[j]
+        softness = read_softness(
+            source, source.jnt_margin[j], source.jnt_solref[j], source.jnt_solimp[j], source.dof_invweight0[j]
         )
         return Limit(j, low, high, softness)
 
@@ -139,7 +140,7 @@ class _Reader:
         require(source.geom_solref[geoms] > 0, "a solref that is not a time and a damping ratio")
         solref, solimp = source.geom_solref[geoms].mean(axis=0), source.geom_solimp[geoms].mean(axis=0)
         inverse_mass = source.body_invweight0[source.geom_bodyid[geoms], 0].sum()
-        return self._softness(source.geom_margin[geoms].sum(), solref, solimp, inverse_mass * pyramid_scale)
+        return read_softness(source, source.geom_margin[geoms].sum(), solref, solimp, inverse_mass * pyramid_scale)
 
     def _capsule(self, geom: int) -> Capsule:
         source, axis = self.source, self.rest.geom_xmat[geom, 2::3]

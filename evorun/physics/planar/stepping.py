@@ -1,7 +1,7 @@
 """Forward dynamics, and MuJoCo's two explicit integrators."""
 
 from evorun.compiler.lanes import Lanes, Slots, inlined, local, local_matrix, rolled
-from evorun.compiler.maths import RK4_STAGES
+from evorun.physics.integrators import RK4_STAGES
 from evorun.physics.planar.constraints import (
     PYRAMID_EDGES,
     Constraints,

@@ -1,1 +1,1 @@
-"""Gymnasium's classic control tasks. Each `task` reads its constants from the real environment."""
+"""Gymnasium's classic control tasks. `task(env)` reads the constants, and `KEYWORDS` are those it honours."""

@@ -3,8 +3,9 @@
 from typing import Any, NamedTuple
 
 from evorun.compiler.lanes import Lanes, Slots, convert, inlined, local, where
-from evorun.compiler.maths import RK4_STAGES, clip, sin_cos, wrap_angle
-from evorun.tasks.task import Outcome, Start, Task
+from evorun.compiler.maths import clip, sin_cos, wrap_angle
+from evorun.physics.integrators import RK4_STAGES
+from evorun.tasks.task import Outcome, Random, Task, between
 
 KEYWORDS: set[str] = set()
 GRAVITY = 9.8
@@ -19,6 +20,12 @@ class Acrobot(NamedTuple):
     timestep: float
     max_shoulder_spin: float
     max_elbow_spin: float
+
+
+@inlined
+def reset(_: Acrobot, state: Slots[Lanes], random: Random) -> None:
+    for i in range(len(state)):
+        state[i] = between(-0.1, 0.1, random.uniform[i])
 
 
 @inlined
@@ -45,7 +52,7 @@ def _rates(arm: Acrobot, state: Slots[Lanes], torque: Lanes, rates: Slots[Lanes]
 
 
 @inlined
-def step(arm: Acrobot, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
+def step(arm: Acrobot, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
     start, trial, rates = local(state[0], 4), local(state[0], 4), local(state[0], 4)
     for i in range(4):
         start[i] = trial[i] = state[i]
@@ -61,7 +68,7 @@ def step(arm: Acrobot, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
     state[3] = clip(state[3], -arm.max_elbow_spin, arm.max_elbow_spin)
     tip_height = -sin_cos(state[0])[1] - sin_cos(state[0] + state[1])[1]
     reached = tip_height > 1.0
-    return Outcome(where(reached, 0.0, convert(tip_height, -1.0)), reached, 0.0)
+    return Outcome(where(reached, 0.0, convert(tip_height, -1.0)), reached)
 
 
 def task(env: Any) -> Task:
@@ -79,4 +86,4 @@ def task(env: Any) -> Task:
         max_shoulder_spin=env.MAX_VEL_1,
         max_elbow_spin=env.MAX_VEL_2,
     )
-    return Task(arm, observe, step, start=(Start(-0.1, 0.1),) * 4, cost=300)
+    return Task(arm, reset, observe, step, 4, env.observation_space, env.action_space, cost=300)

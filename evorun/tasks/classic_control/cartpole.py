@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from evorun.compiler.lanes import Lanes, Slots, convert, inlined, where
 from evorun.compiler.maths import sin_cos
-from evorun.tasks.task import Outcome, Start, Task
+from evorun.tasks.task import Outcome, Random, Task, between
 
 KEYWORDS = {"sutton_barto_reward"}
 
@@ -22,13 +22,19 @@ class CartPole(NamedTuple):
 
 
 @inlined
+def reset(_: CartPole, state: Slots[Lanes], random: Random) -> None:
+    for i in range(len(state)):
+        state[i] = between(-0.05, 0.05, random.uniform[i])
+
+
+@inlined
 def observe(_: CartPole, state: Slots[Lanes], observation: Slots[Lanes]) -> None:
     for i in range(len(state)):
         observation[i] = state[i]
 
 
 @inlined
-def step(cart: CartPole, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
+def step(cart: CartPole, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
     x, speed, angle, spin = state[0], state[1], state[2], state[3]
     sine, cosine = sin_cos(angle)
     lever = cart.pole_share * cart.half_length
@@ -41,7 +47,7 @@ def step(cart: CartPole, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
     state[2] = angle + cart.timestep * spin
     state[3] = spin + cart.timestep * angular_acceleration
     fallen = (abs(state[0]) > cart.x_limit) | (abs(state[2]) > cart.angle_limit)
-    return Outcome(where(fallen, cart.reward_fallen, convert(x, cart.reward_up)), fallen, 0.0)
+    return Outcome(where(fallen, cart.reward_fallen, convert(x, cart.reward_up)), fallen)
 
 
 def task(env: Any) -> Task:
@@ -57,4 +63,4 @@ def task(env: Any) -> Task:
         reward_up=reward_up,
         reward_fallen=reward_fallen,
     )
-    return Task(cart, observe, step, start=(Start(-0.05, 0.05),) * 4)
+    return Task(cart, reset, observe, step, 4, env.observation_space, env.action_space)

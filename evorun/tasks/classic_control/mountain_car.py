@@ -1,10 +1,10 @@
-"""MountainCar (Moore 1990), with three pushes or a continuous one. The state is position and speed."""
+"""MountainCar (Moore 1990), with three pushes. The state is position and speed."""
 
 from typing import Any, NamedTuple
 
 from evorun.compiler.lanes import Lanes, Mask, Slots, inlined, where
 from evorun.compiler.maths import clip, sin_cos
-from evorun.tasks.task import Outcome, Start, Task
+from evorun.tasks.task import Outcome, Random, Task, between
 
 KEYWORDS = {"goal_velocity"}
 GRAVITY = 0.0025
@@ -20,12 +20,17 @@ class Valley(NamedTuple):
 
 
 @inlined
+def reset(_: Valley, state: Slots[Lanes], random: Random) -> None:
+    state[0] = between(-0.6, -0.4, random.uniform[0])
+
+
+@inlined
 def observe(_: Valley, state: Slots[Lanes], observation: Slots[Lanes]) -> None:
     observation[0], observation[1] = state[0], state[1]
 
 
 @inlined
-def _drive(valley: Valley, state: Slots[Lanes], push: Lanes) -> Mask:
+def drive(valley: Valley, state: Slots[Lanes], push: Lanes) -> Mask:
     """Move the car, and tell whether it has reached the goal."""
     _, slope = sin_cos(3.0 * state[0])
     speed = clip(state[1] + push * valley.power - GRAVITY * slope, -valley.max_speed, valley.max_speed)
@@ -36,26 +41,14 @@ def _drive(valley: Valley, state: Slots[Lanes], push: Lanes) -> Mask:
 
 
 @inlined
-def discrete_step(valley: Valley, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
-    return Outcome(-1.0, _drive(valley, state, action[0] - 1.0), 0.0)
+def step(valley: Valley, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
+    return Outcome(-1.0, drive(valley, state, action[0] - 1.0))
 
 
-@inlined
-def continuous_step(valley: Valley, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
-    reached = _drive(valley, state, action[0])
-    effort = 0.1 * action[0] * action[0]
-    return Outcome(where(reached, 100.0 - effort, -effort), reached, 0.0)
+def valley_of(env: Any, power: float) -> Valley:
+    goal = env.goal_position, float(env.goal_velocity)
+    return Valley(power, env.max_speed, env.min_position, env.max_position, *goal)
 
 
 def task(env: Any) -> Task:
-    continuous = hasattr(env, "power")
-    valley = Valley(
-        power=env.power if continuous else env.force,
-        max_speed=env.max_speed,
-        min_position=env.min_position,
-        max_position=env.max_position,
-        goal_position=env.goal_position,
-        goal_velocity=float(env.goal_velocity),
-    )
-    step = continuous_step if continuous else discrete_step
-    return Task(valley, observe, step, start=(Start(-0.6, -0.4), Start(0.0, 0.0)))
+    return Task(valley_of(env, env.force), reset, observe, step, 2, env.observation_space, env.action_space)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from evorun.compiler.lanes import Lanes, Slots, inlined
 from evorun.compiler.maths import clip, sin_cos, wrap_angle
-from evorun.tasks.task import Outcome, Start, Task
+from evorun.tasks.task import Outcome, Random, Task, between
 
 KEYWORDS = {"g"}
 
@@ -18,13 +18,18 @@ class Pendulum(NamedTuple):
 
 
 @inlined
+def reset(_: Pendulum, state: Slots[Lanes], random: Random) -> None:
+    state[0], state[1] = between(-math.pi, math.pi, random.uniform[0]), between(-1.0, 1.0, random.uniform[1])
+
+
+@inlined
 def observe(_: Pendulum, state: Slots[Lanes], observation: Slots[Lanes]) -> None:
     observation[1], observation[0] = sin_cos(state[0])
     observation[2] = state[1]
 
 
 @inlined
-def step(pendulum: Pendulum, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
+def step(pendulum: Pendulum, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
     angle, spin, torque = state[0], state[1], action[0]
     error = wrap_angle(angle)
     cost = error * error + 0.1 * spin * spin + 0.001 * torque * torque
@@ -32,7 +37,7 @@ def step(pendulum: Pendulum, state: Slots[Lanes], action: Slots[Lanes]) -> Outco
     spin += (pendulum.gravity_gain * sine + pendulum.torque_gain * torque) * pendulum.timestep
     state[1] = clip(spin, -pendulum.max_speed, pendulum.max_speed)
     state[0] = angle + state[1] * pendulum.timestep
-    return Outcome(-cost, False, 0.0)
+    return Outcome(-cost, False)
 
 
 def task(env: Any) -> Task:
@@ -42,4 +47,4 @@ def task(env: Any) -> Task:
         timestep=env.dt,
         max_speed=float(env.max_speed),
     )
-    return Task(pendulum, observe, step, start=(Start(-math.pi, math.pi), Start(-1.0, 1.0)))
+    return Task(pendulum, reset, observe, step, 2, env.observation_space, env.action_space)

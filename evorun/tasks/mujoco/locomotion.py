@@ -1,17 +1,16 @@
-"""Gymnasium's Swimmer, Hopper, HalfCheetah and Walker2d (v5). The state is `qpos`, then `qvel`."""
+"""What Gymnasium's planar robots share. The state is `qpos`, then `qvel`."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from evorun.compiler.lanes import Lanes, Mask, Slots, Table, convert, inlined, local, negate, table_of, where
 from evorun.compiler.maths import clip
-from evorun.physics.planar.features import require
+from evorun.physics.features import require
 from evorun.physics.planar.model import Model
 from evorun.physics.planar.reader import read_model
 from evorun.physics.planar.stepping import simulate
-from evorun.tasks.task import Outcome, Start, Task
+from evorun.tasks.task import Outcome, Random, Task, between
 
 KEYWORDS = {
     *("xml_file", "frame_skip", "reset_noise_scale", "exclude_current_positions_from_observation"),
@@ -38,6 +37,17 @@ class Locomotion(NamedTuple):
     healthy_reward: float
     healthy_ranges: Table[HealthyRange]
     ends_when_unhealthy: bool
+    rest_pose: Table[float]
+    reset_noise: float
+
+
+@inlined
+def reset(task: Locomotion, state: Slots[Lanes], random: Random) -> None:
+    joints, noise = len(task.model.joints), task.reset_noise
+    for j in range(joints):
+        state[j] = between(task.rest_pose[j] - noise, task.rest_pose[j] + noise, random.uniform[j])
+        at = joints + j
+        state[at] = noise * random.normal[at] if len(random.normal) else between(-noise, noise, random.uniform[at])
 
 
 @inlined
@@ -59,7 +69,7 @@ def _is_healthy(task: Locomotion, state: Slots[Lanes]) -> Mask:
 
 
 @inlined
-def step(task: Locomotion, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome:
+def step(task: Locomotion, state: Slots[Lanes], action: Slots[Lanes], measures: Slots[Lanes]) -> Outcome:
     joints = len(task.model.joints)
     position, velocity = local(state[0], joints), local(state[0], joints)
     for j in range(joints):
@@ -73,41 +83,34 @@ def step(task: Locomotion, state: Slots[Lanes], action: Slots[Lanes]) -> Outcome
         state[j], state[joints + j] = position[j], velocity[j]
         reward = where((abs(position[j]) <= BLOWN_UP) & (abs(velocity[j]) <= BLOWN_UP), reward, math.nan)
     healthy = _is_healthy(task, state)
-    bonus = where(healthy, convert(reward, task.healthy_reward), 0.0)
-    return Outcome(reward + bonus, negate(healthy) & task.ends_when_unhealthy, bonus)
+    measures[0] = where(healthy, convert(reward, task.healthy_reward), 0.0)
+    return Outcome(reward + measures[0], negate(healthy) & task.ends_when_unhealthy)
 
 
-def _state_vector(env: Any) -> Any:
-    return env.state_vector()
-
-
-def _healthy_ranges(env: Any, state_size: int) -> list[HealthyRange]:
-    ranges = []
-    if hasattr(env, "_healthy_z_range"):
-        ranges += [HealthyRange(1, *env._healthy_z_range), HealthyRange(2, *env._healthy_angle_range)]
-    if hasattr(env, "_healthy_state_range"):
-        ranges += [HealthyRange(index, *env._healthy_state_range) for index in range(2, state_size)]
-    return ranges
-
-
-def task(env: Any) -> Task:
-    model, name = read_model(env.model), type(env).__name__
-    joints = len(model.joints)
+def locomotion_task(
+    env: Any, healthy: Iterable[HealthyRange] = (), max_observed_speed: float = math.inf, normal_speeds: bool = False
+) -> Task:
+    """`normal_speeds` is whether the speeds start from Gaussian noise, and not from uniform."""
+    model = read_model(env.model)
+    size = 2 * len(model.joints)
     require(isinstance(env.frame_skip, int) and env.frame_skip >= 1, "this frame_skip")
     locomotion = Locomotion(
         model=model,
         frame_skip=env.frame_skip,
-        hidden_positions=2 * joints - env.observation_space.shape[0],
-        max_observed_speed=10.0 if name in ("HopperEnv", "Walker2dEnv") else math.inf,
+        hidden_positions=size - env.observation_space.shape[0],
+        max_observed_speed=max_observed_speed,
         forward_weight=float(env._forward_reward_weight),
         control_weight=float(env._ctrl_cost_weight),
         healthy_reward=float(getattr(env, "_healthy_reward", 0.0)),
-        healthy_ranges=table_of(HealthyRange, _healthy_ranges(env, 2 * joints)),
+        healthy_ranges=table_of(HealthyRange, healthy),
         ends_when_unhealthy=bool(getattr(env, "_terminate_when_unhealthy", False)),
+        rest_pose=Table(env.init_qpos.tolist()),
+        reset_noise=float(env._reset_noise_scale),
     )
-    noise = float(env._reset_noise_scale)
-    start = [Start(value - noise, value + noise) for value in np.append(env.init_qpos, env.init_qvel).tolist()]
-    if name == "HalfCheetahEnv":
-        start[joints:] = [Start(value, value, noise) for value in env.init_qvel.tolist()]
-    cost = 80 * joints * env.frame_skip * (4 if model.rk4 else 2)
-    return Task(locomotion, observe, step, tuple(start), _state_vector, cost)
+    cost = 40 * size * env.frame_skip * (4 if model.rk4 else 2)
+    more: dict[str, Any] = {"measures": ("reward_survive",), "normals": size * normal_speeds, "cost": cost}
+    return Task(locomotion, reset, observe, step, size, env.observation_space, env.action_space, **more)
+
+
+def upright(env: Any) -> list[HealthyRange]:
+    return [HealthyRange(1, *env._healthy_z_range), HealthyRange(2, *env._healthy_angle_range)]

@@ -1,4 +1,4 @@
-"""Refuses every MuJoCo feature that the planar engine lacks.
+"""Refuses every MuJoCo feature that the engines lack.
 
 Sizes, options and per-element fields are all refused unless they are listed here as read or as harmless,
 so a feature of a later MuJoCo is refused too.
@@ -10,8 +10,6 @@ import mujoco
 import numpy as np
 
 from evorun.support.errors import Unsupported
-
-MAX_BODIES = 12  # loops over bodies are unrolled, and more would take minutes to compile
 
 # Counts of things that the engine has, or that do not move anything.
 _SIZES = """
@@ -70,12 +68,3 @@ def refuse_unknown_features(model: Any) -> None:
             require(getattr(model, name) == 0, f"the model's {name}")
 
     require(model.opt.integrator in _INTEGRATORS, "integrators other than Euler and RK4")
-    require(2 <= model.nbody <= MAX_BODIES + 1, f"more than {MAX_BODIES} bodies")
-    require(model.nu > 0 and model.actuator_ctrllimited.all(), "motors without a control range")
-    slide, hinge = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)
-    require(
-        model.jnt_type.tolist() == [slide, slide] + [hinge] * (model.nbody - 1)
-        and model.jnt_bodyid.tolist() == [1, 1, *range(1, model.nbody)]
-        and (model.body_rootid[1:] == 1).all(),
-        "joints other than two slides and a hinge on the root, and one hinge on each further body",
-    )

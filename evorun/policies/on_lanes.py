@@ -1,0 +1,42 @@
+"""The normalizer and the mapping to actions, once more for lanes. A test holds them to the arrays' results."""
+
+from typing import Any, NamedTuple
+
+from gymnasium import Space, spaces
+
+from evorun.compiler.lanes import Lanes, Slots, Table, convert, inlined, negate, table_of, where
+from evorun.compiler.maths import clip, maximum, minimum
+from evorun.policies.actions import box_mapping
+from evorun.policies.normalizer import CLIP, HUGE
+
+
+class ActionRange(NamedTuple):
+    centre: float
+    reach: float
+    low: float
+    high: float
+
+
+def action_ranges(space: Space[Any]) -> Table[ActionRange]:
+    """None for a discrete action."""
+    rows = zip(*box_mapping(space), strict=True) if isinstance(space, spaces.Box) else ()
+    return table_of(ActionRange, (ActionRange(*row) for row in rows))
+
+
+@inlined
+def network_input(centred: Lanes, scale: float, normalize: bool) -> Lanes:
+    known = where(centred == centred, centred, 0.0)
+    return clip(known * scale, -CLIP, CLIP) if normalize else clip(known, -HUGE, HUGE)
+
+
+@inlined
+def choose(ranges: Table[ActionRange], outputs: Slots[Lanes], action: Slots[Lanes]) -> None:
+    for j in range(len(ranges)):
+        centre, reach, low, high = ranges[j]
+        action[j] = convert(action[j], minimum(maximum(centre + reach * outputs[j], low), high))  # NaN becomes `low`
+    if len(ranges) == 0:
+        best, choice = outputs[0], convert(outputs[0], 0.0)
+        for j in range(1, len(outputs)):
+            wins = negate(outputs[j] <= best) & (best == best)  # as in `argmax`, the first NaN does
+            best, choice = where(wins, outputs[j], best), where(wins, j, choice)
+        action[0] = convert(action[0], choice)

@@ -1,0 +1,12 @@
+"""Swimmer: a chain of links in a viscous fluid."""
+
+from typing import Any
+
+from evorun.tasks.mujoco import locomotion
+from evorun.tasks.task import Task
+
+KEYWORDS = locomotion.KEYWORDS
+
+
+def task(env: Any) -> Task:
+    return locomotion.locomotion_task(env)
