@@ -1,7 +1,7 @@
 """Means over 100 real episodes on five fresh seeds, with only the settings shown."""
 
 from benchmarks.harness import FRESH_SEEDS, header, row, trained
-from evorun.config.compose import choices
+from evorun.config.files import choices
 
 TARGETS = {"cartpole": 495, "pendulum": -175, "acrobot": -85, "mountain_car": -112, "mountain_car_continuous": 92}
 

@@ -16,7 +16,6 @@ import psutil
 from benchmarks.harness import ROOT, header, row, trained
 from evorun.compute.cluster.pool import Destination, RayPool
 from evorun.config.compose import compose
-from evorun.config.overrides import single_run_settings
 from evorun.learners.base import Learner
 from evorun.rollouts.pooled import shrinking_parts
 from evorun.runs.assembly import build_learner
@@ -49,7 +48,7 @@ def speeds(on_ray: list[str]) -> dict[str, float]:
 
 @contextlib.contextmanager
 def started(*settings: str) -> Iterator[Learner]:
-    with contextlib.closing(build_learner(compose([], single_run_settings(list(settings))), workers=1)) as learner:
+    with contextlib.closing(build_learner(compose(settings), workers=1)) as learner:
         learner.start()
         learner.step()
         yield learner

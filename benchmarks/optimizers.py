@@ -8,7 +8,6 @@ from statistics import mean, median, stdev
 
 from benchmarks.harness import FRESH_SEEDS, header, row, sweep
 from evorun.config.compose import compose
-from evorun.config.overrides import single_run_settings
 
 FACTORS = (1, 2, 4, 8, 16)  # so short a run wants larger steps than the presets take
 TUNING_SEEDS = 2
@@ -20,7 +19,7 @@ def main() -> None:
         for optimizer in ("ranger", "ranger_plus", "adam_delta", "adam"):
             settings = [f"env={env}", f"optimizer={optimizer}", "policy.hidden=[]", "strategy.population=64"]
             settings += ["stop.steps=5e6", "eval.every=10", "eval.episodes=16", "schedule.lr.shape=constant"]
-            preset = compose([], single_run_settings(settings)).optimizer
+            preset = compose(settings).optimizer
             assert preset
             rates = [f"{preset.options['lr'] * factor:.3g}" for factor in FACTORS]
             trials = sweep(

@@ -1,10 +1,11 @@
 defaults:
   - _self_
-  - env: cartpole
-  - strategy: es
-  - optimizer: ranger
-  - policy: mlp
+  # An option can override the choice of a group above its own.
   - cluster: local
+  - policy: mlp
+  - optimizer: ranger
+  - strategy: es
+  - env: cartpole
 
 seed: 0
 backend: auto
@@ -39,7 +40,7 @@ checkpoint:
   every_seconds: 30
   keep: 3
 
-# For presets only. Each optimizer derives its learning rate from these, so one tuned number suits all.
+# Helper keys. Each optimizer derives its learning rate from these, so one tuned number suits all.
 tuning:
   step_size: 0.03  # Adam's learning rate
   sgd_gain: 1.0  # about one over the size of the strategy's gradient

@@ -14,7 +14,7 @@ import torch
 from typer.testing import CliRunner
 
 from evorun.cli.app import app
-from evorun.config.compose import choices
+from evorun.config.files import choices
 from evorun.runs import checkpoints
 
 ROOT = Path(__file__).parents[1]

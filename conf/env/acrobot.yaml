@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: acrobot
 id: Acrobot-v1
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: ant
 id: Ant-v5
 
 tuned:

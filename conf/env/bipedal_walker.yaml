@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: bipedal_walker
 id: BipedalWalker-v3
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: cartpole
 id: CartPole-v1
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [game, _self_]
 
-name: connect_four
 id: connect_four
 kwargs: {egocentric_obs_tensor: true}  # the mover's pieces come first, so one network serves both seats
 

@@ -1,11 +1,12 @@
-# Any two-player OpenSpiel game, and the base of the game presets, whose `tuned` settings go on top of `base`.
-defaults: [gym, _self_]
+# Any two-player OpenSpiel game, and the base of the game presets.
+defaults:
+  - gym
+  - _self_
+  - override /strategy: alphazero
 
-name: game
 opponent: random
-default_choices: {strategy: alphazero}
 
-base:
+tuned:
   any:
     policy: {normalize: false}
     rollout: {episodes: 16}

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: half_cheetah
 id: HalfCheetah-v5
 
 tuned:

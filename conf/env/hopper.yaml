@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: hopper
 id: Hopper-v5
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: humanoid
 id: Humanoid-v5
 
 tuned:

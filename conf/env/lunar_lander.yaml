@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: lunar_lander
 id: LunarLander-v3
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: mountain_car
 id: MountainCar-v0
 
 tuned:

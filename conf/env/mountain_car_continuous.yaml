@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: mountain_car_continuous
 id: MountainCarContinuous-v0
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: pendulum
 id: Pendulum-v1
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: swimmer
 id: Swimmer-v5
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [game, _self_]
 
-name: tic_tac_toe
 id: tic_tac_toe
 
 tuned:

@@ -1,6 +1,5 @@
 defaults: [gym, _self_]
 
-name: walker2d
 id: Walker2d-v5
 
 tuned:

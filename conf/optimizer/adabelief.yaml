@@ -1,4 +1,3 @@
 defaults: [adam, _self_]
 
-name: adabelief
 adabelief: true

@@ -1,4 +1,3 @@
-name: adam_delta
 _target_: evorun.optim.AdamDelta
 lr: ${tuning.step_size}
 betas: [0.9, 0.999]

@@ -1,4 +1,3 @@
-name: clipup
 _target_: evorun.optim.ClipUp
 lr: ${evorun.product:${tuning.step_size},2}
 momentum: 0.9

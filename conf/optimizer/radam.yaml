@@ -1,5 +1,4 @@
 defaults: [ranger, _self_]
 
-name: radam
 lr: ${evorun.product:${tuning.step_size},1.5}
 lookahead: false

@@ -1,4 +1,3 @@
-name: ranger
 _target_: evorun.optim.Ranger
 # Lookahead halves each step, and the rectifier shortens the early ones.
 lr: ${evorun.product:${tuning.step_size},3}

@@ -1,5 +1,4 @@
 defaults: [ranger, _self_]
 
-name: ranger_plus
 adabelief: true
 gradient_centralization: true

@@ -1,4 +1,3 @@
-name: sgd
 _target_: evorun.optim.SGD
 lr: ${evorun.product:${tuning.step_size},${tuning.sgd_gain}}
 momentum: 0.0

@@ -1,4 +1,3 @@
-name: conv
 _target_: evorun.networks.conv.Conv
 layers: [[16, 8, 4], [32, 4, 2]]
 dense: 64

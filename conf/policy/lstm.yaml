@@ -1,4 +1,3 @@
-name: lstm
 _target_: evorun.networks.lstm.LSTM
 units: 8
 normalize: true

@@ -1,4 +1,3 @@
-name: mlp
 _target_: evorun.networks.mlp.MLP
 hidden: [32]
 activation: tanh

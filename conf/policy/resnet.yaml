@@ -1,4 +1,3 @@
-name: resnet
 _target_: evorun.networks.resnet.ResNet
 channels: 24
 blocks: 2

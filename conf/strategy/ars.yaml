@@ -1,10 +1,13 @@
-name: ars
-_target_: evorun.strategies.ARS
-population: 64
-sigma: 0.1
-top_fraction: 0.5
-noise: gaussian
+# @package _global_
+defaults:
+  - override /optimizer: sgd
 
-default_choices: {optimizer: sgd}
-tuned:
-  tuning: {sgd_gain: 3}
+strategy:
+  _target_: evorun.strategies.ARS
+  population: 64
+  sigma: 0.1
+  top_fraction: 0.5
+  noise: gaussian
+
+tuning:
+  sgd_gain: 3

@@ -1,9 +1,9 @@
-name: es
-_target_: evorun.strategies.ES
-population: 64
-sigma: 0.1
-noise: gaussian
+# @package _global_
+strategy:
+  _target_: evorun.strategies.ES
+  population: 64
+  sigma: 0.1
+  noise: gaussian
 
-tuned:
-  tuning:
-    sgd_gain: ${evorun.product:${strategy.sigma},30}
+tuning:
+  sgd_gain: ${evorun.product:${strategy.sigma},30}

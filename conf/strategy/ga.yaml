@@ -1,4 +1,3 @@
-name: ga
 _target_: evorun.strategies.GA
 population: 64
 sigma: 0.1

@@ -1,4 +1,3 @@
-name: snes
 _target_: evorun.strategies.SNES
 population: 64
 sigma: 0.1

@@ -23,7 +23,6 @@ DEFAULT_EVAL_SEED = 1000
 app = typer.Typer(
     help="Train policies by neuroevolution: fast, and exactly resumable. Start with: evorun train env=cartpole",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
@@ -58,6 +57,12 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
+def _complete(ctx: typer.Context, incomplete: str) -> list[str]:
+    from evorun.cli.completion import complete
+
+    return complete(list(ctx.params["overrides"] or ()), incomplete, map(Path, ctx.params["config_dir"] or ()))
+
+
 @app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
@@ -86,23 +91,35 @@ def _command() -> Iterator[None]:
 def train(
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(help="Settings, such as env=pendulum strategy=ga stop.seconds=30.", metavar="[OVERRIDE]..."),
+        typer.Argument(
+            help="Settings, such as env=pendulum strategy=ga stop.seconds=30.",
+            metavar="[OVERRIDE]...",
+            autocompletion=_complete,
+        ),
     ] = None,
     multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over lists, such as seed=0,1,2.")] = False,
     config: Annotated[
         list[Path] | None, typer.Option(help="A YAML file of settings. Later ones go on top.", metavar="FILE")
     ] = None,
+    config_dir: Annotated[
+        list[Path] | None,
+        typer.Option("--config-dir", "-cd", help="A folder of your own groups and options.", metavar="DIR"),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(help="The run's folder.  [default: a new one under runs/]", metavar="DIR")
     ] = None,
     cfg: Annotated[Shown | None, typer.Option(help="Print every setting instead of training.")] = None,
+    resolve: Annotated[bool, typer.Option("--resolve", help="As --cfg job, which always resolves.")] = False,
+    origins: Annotated[bool, typer.Option("--origins", help="As --cfg job, with the layer that set each.")] = False,
     trust: Trust = False,
 ) -> None:
     """Train a policy."""
     with _command():
         from evorun.cli import commands
+        from evorun.config.sources import Sources
 
-        commands.train(overrides or [], multirun, config or [], out, only_show=cfg is not None, trust=trust)
+        sources, shown = Sources(config or [], config_dir or []), "job" * bool(cfg or resolve)
+        commands.train(overrides or [], multirun, sources, out, "origins" if origins else shown, trust)
 
 
 @app.command()

@@ -1,36 +1,45 @@
 """What `train` and `resume` call, and what they print."""
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evorun.cli import console, display, tables
-from evorun.config.compose import compose
-from evorun.config.files import read_layers, to_yaml
+from evorun.config.compose import Draft
+from evorun.config.multirun import Multirun, single_run
 from evorun.config.overrides import single_run_settings
+from evorun.config.showing import to_yaml, with_origins
+from evorun.config.sources import Sources
 from evorun.runs.folder import is_sweep
-from evorun.support.errors import RunError, UsageError
+from evorun.support.errors import RunError
 
 
-def train(
-    overrides: list[str], multirun: bool, files: list[Path], out: Path | None, only_show: bool, trust: bool
-) -> None:
-    from_file = read_layers(files)
-    if multirun and only_show:
-        raise UsageError("--cfg job shows one run's settings. Leave out -m.")
-    if multirun:
+def train(overrides: list[str], multirun: bool, sources: Sources, out: Path | None, shown: str, trust: bool) -> None:
+    """`shown` is "job" or "origins" to print the settings, and empty to train."""
+    single = None if multirun else single_run(overrides, sources)
+    if single and shown:
+        _show(single, shown)
+    elif single:
+        config = single.checked()
+        from evorun.runs import training
+
+        training.train(config, out, display.for_run(), trust)
+    elif shown:
+        sweep = Multirun(overrides, sources)
+        for number, lines in enumerate(sweep.known_jobs()):
+            print(f"--- # {json.dumps(' '.join(lines))}")
+            _show(sweep.recipe.draft(number, lines), shown)
+    else:
         from evorun.runs import sweeps
 
         with _sweep_report() as on_start:
-            sweeps.sweep(from_file, overrides, out, display.for_job, on_start, trust)
-        return
-    config = compose(from_file, single_run_settings(overrides))
-    if only_show:
-        print(to_yaml(config), end="")
-        return
-    from evorun.runs import training
+            sweeps.sweep(Multirun(overrides, sources), out, display.for_job, on_start, trust)
 
-    training.train(config, out, display.for_run(), trust)
+
+def _show(job: Draft, shown: str) -> None:
+    config = job.checked()
+    print(with_origins(config, job.preset + job.yours) if shown == "origins" else to_yaml(config), end="")
 
 
 def resume(path: Path, overrides: list[str], trust: bool) -> None:

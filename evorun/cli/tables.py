@@ -55,7 +55,8 @@ def show_runs(folder: Path | None) -> None:
 
 def show_sweep(path: Path) -> int:
     """Returns how many jobs are not finished."""
-    entries = [{**describe_run(job), "job": job.path.name, "settings": job.read_title()} for job in job_folders(path)]
+    jobs = job_folders(path)
+    entries = [{**describe_run(job), "job": job.path.relative_to(path), "settings": job.read_title()} for job in jobs]
     _print(console.stderr, entries, {"job": "job", "settings": "settings"})
     unfinished = sum(entry["status"] != "finished" for entry in entries)
     scored = [entry for entry in entries if entry.get("score") is not None]

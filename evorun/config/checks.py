@@ -1,35 +1,71 @@
 """Turning plain data into a `Config`, or into one line that says what is wrong with it."""
 
+import copy
+import functools
 import inspect
+import operator
 import pkgutil
 import re
 import reprlib
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
 from evorun.config.addresses import endpoint
+from evorun.config.files import GROUPS
 from evorun.config.hints import unknown_key
-from evorun.config.overrides import GROUPS
-from evorun.config.schema import Cluster, Component, Config, Section
+from evorun.config.imports import locate_modules
+from evorun.config.models import with_model_identified
+from evorun.config.schema import BUILT_IN_OPPONENT, Cluster, Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import is_plain, leaves
 
 Model = TypeVar("Model", bound=BaseModel)
 Chosen = TypeVar("Chosen", bound=Component)
+IsHelper = Callable[[str], bool]  # whether an unknown key is there to be interpolated, and so is no typo
 _SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed", "run", "input_shape", "outputs"}
 
 
-def check_config(data: dict[str, Any]) -> Config:
+def check_whole(data: dict[str, Any], is_helper: IsHelper | None) -> Config:
+    """With its classes' options too, which imports them, and with the user's files found."""
+    config = check_config(data, is_helper)
+    # The folder of the user's own modules is noted, so that they load from anywhere later.
+    folder = locate_modules(config.named_code(), config.import_from)
+    strategy, policy, optimizer = (
+        part and check_options(name, part, config, is_helper)
+        for name, part in (("strategy", config.strategy), ("policy", config.policy), ("optimizer", config.optimizer))
+    )
+    kind = component_class("strategy", config.strategy)
+    uses_optimizer = "optimizer" in inspect.signature(kind).parameters or getattr(kind, "uses_optimizer", False)
+    if uses_optimizer and optimizer is None:
+        raise UsageError(f"strategy={config.strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
+    env = with_model_identified(config.env)
+    if env.opponent and not BUILT_IN_OPPONENT.fullmatch(env.opponent):
+        env = env.model_copy(update={"opponent": _absolute(env.opponent)})
+    parts = {"env": env, "policy": policy, "strategy": strategy, "optimizer": optimizer if uses_optimizer else None}
+    import_from = folder or (str(Path.cwd()) if config.cluster.files else None)
+    return config.model_copy(
+        update={**parts, "import_from": import_from, "init_from": config.init_from and _absolute(config.init_from)}
+    )
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def check_config(data: dict[str, Any], is_helper: IsHelper | None = None) -> Config:
+    """As far as that imports nothing."""
     if isinstance(data.get("env"), dict) and data["env"].get("id") is None:
         example = "othello" if data["env"].get("opponent") else "LunarLander-v3 or env.id=my_module:MyEnv-v0"
         raise UsageError(f"env={data['env'].get('name')} needs env.id, such as env.id={example}.")
-    for group in ("strategy", "policy"):
+    for group in ("strategy", "policy", "optimizer"):
         if isinstance(data.get(group), dict) and data[group].get("_target_") is None:
-            raise UsageError(f"{group}=custom needs your class, as in {group}._target_=my_module.MyClass.")
-    config = _validated(Config, data, "")
+            raise UsageError(
+                f"{group}={data[group].get('name')} needs your class, as in {group}._target_=my_module.MyClass."
+            )
+    config = _validated(Config, data, "", is_helper)
     _check_cluster(config.cluster)
     return config
 
@@ -60,7 +96,7 @@ def component_class(section: str, component: Component) -> Any:
     return found
 
 
-def check_options(section: str, component: Chosen, config: Config) -> Chosen:
+def check_options(section: str, component: Chosen, config: Config, is_helper: IsHelper | None = None) -> Chosen:
     """The component with every option of its class filled in and converted. This imports the class."""
     fields: dict[str, Any] = {
         name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
@@ -68,33 +104,36 @@ def check_options(section: str, component: Chosen, config: Config) -> Chosen:
         if name not in _SUPPLIED_BY_THE_RUN and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
     model = create_model(section, __base__=Section, **fields)
-    options = _validated(model, component.options, f"{section}.", _keys(Config, config.plain(), ""))
+    options = _validated(model, component.options, f"{section}.", is_helper, _keys(Config, config.plain(), ""))
     # A default that YAML cannot hold, such as a class, is left to the constructor.
     plain = {name: _as_lists(value) for name, value in options if is_plain(value)}
-    return type(component).model_validate({**component.model_dump(), **plain})
+    kept = component.model_dump(exclude=component.options.keys() - fields.keys())
+    return type(component).model_validate({**kept, **plain})
 
 
 def _as_lists(value: Any) -> Any:
     return [_as_lists(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def uses_optimizer(strategy: Component) -> bool:
-    kind = component_class("strategy", strategy)
-    return "optimizer" in inspect.signature(kind).parameters or getattr(kind, "uses_optimizer", False)
-
-
-def _validated(model: type[Model], data: dict[str, Any], prefix: str, other_keys: Iterable[str] = ()) -> Model:
+def _validated(
+    model: type[Model], data: dict[str, Any], prefix: str, is_helper: IsHelper | None, other_keys: Iterable[str] = ()
+) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as failure:
         errors = failure.errors()
-    error = next((error for error in errors if error["type"] == "extra_forbidden"), errors[0])
+    if extras := {error["loc"]: error["input"] for error in errors if error["type"] == "extra_forbidden"}:
+        data = copy.deepcopy(data)
+        for (*section, name), value in extras.items():
+            for key, _ in leaves({prefix + ".".join(map(str, [*section, name])): value}):
+                if not (is_helper and is_helper(key)):
+                    raise unknown_key(key, [*_keys(model, data, prefix), *other_keys])
+            del functools.reduce(operator.getitem, section, data)[name]  # type: ignore[arg-type]
+        return _validated(model, data, prefix, None)
+    error = errors[0]
     key, value = prefix + ".".join(map(str, error["loc"])), error["input"]
     shown = reprlib.repr(value) if not isinstance(value, int) or abs(value) < 1e100 else "so large"
     match error["type"]:
-        case "extra_forbidden":
-            wrong = next(leaves({key: value}))[0]
-            raise unknown_key(wrong, [*_keys(model, data, prefix), *other_keys])
         case "missing":
             raise UsageError(f"{key} is missing. Give it a value.")
         case "literal_error":

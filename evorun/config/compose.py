@@ -1,219 +1,147 @@
-"""Layers, lowest first: Hydra's groups, the settings tuned for the task, the user's file, the overrides."""
+"""Layers, lowest first: our files, the settings tuned for the task, the user's files, the overrides."""
 
-import contextlib
-import copy
-import functools
-import importlib.resources
 import logging
-import math
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import hydra
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from hydra._internal.config_loader_impl import get_overrides_dirname
+from hydra.core.override_parser.types import Override
 
-from evorun.config.checks import check_config, check_options, uses_optimizer
-from evorun.config.imports import locate_modules
-from evorun.config.interpolation import resolve_once_each
-from evorun.config.models import with_model_identified
-from evorun.config.overrides import GROUPS, Setting, layered
-from evorun.config.schema import BUILT_IN_OPPONENT, LIMITS, Config, Env
-from evorun.config.yaml_files import read_yaml
-from evorun.support.errors import UsageError, suggestion
+from evorun.config import presets
+from evorun.config.checks import check_whole, component_class
+from evorun.config.files import GROUPS, TYPED, Setting, choices, is_standing_group
+from evorun.config.interpolation import Tree, escaped, is_referred_to
+from evorun.config.overrides import is_for_hydra, refuse_unsupported, single_run_overrides
+from evorun.config.schema import Config
+from evorun.config.sources import Selection, Sources
+from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
-PACKAGE = "evorun.conf"
+_OUR_INTERPOLATIONS = ("optimizer.lr", "tuning.sgd_gain")  # on which no adjustment depends
 _log = logging.getLogger(__name__)
 
-OmegaConf.register_new_resolver("evorun.product", lambda *factors: float(f"{math.prod(map(float, factors)):.6g}"))
+
+class Draft(NamedTuple):
+    """A configuration that is put together, and not yet checked."""
+
+    tree: Tree
+    preset: list[Setting]
+    yours: list[Setting]
+    selection: Selection
+
+    def checked(self) -> Config:
+        given, preset, data = _values(self.yours), _values(self.preset), self.tree.job()
+        _refuse_other_kind(given, preset)
+        config = check_whole(data, self._is_helper)
+        changed = [key for key, value in leaves(config.plain()) if key in given and preset.get(key) != value]
+        _refuse_idle_settings(config, changed)
+        return config
+
+    def _is_helper(self, key: str) -> bool:
+        """One in a file stays a helper when what reads it is overridden. One that is typed must have an effect."""
+        layers = [_values(layer.settings) for layer in self.selection.layers]
+        in_effect = _values(self.preset + self.yours)
+        is_typed = key in _values([setting for setting in self.yours if setting.origin == TYPED])
+        is_ours = key.startswith("tuning.") and key not in _values(self.yours)
+        return is_ours or any(is_referred_to(key, values) for values in [in_effect, *layers * (not is_typed)])
 
 
-def choices(group: str) -> list[str]:
-    files = importlib.resources.files(PACKAGE).joinpath(group).iterdir()
-    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
+def compose(overrides: Sequence[str], sources: Sources | None = None) -> Config:
+    return draft(single_run_overrides(overrides), sources or Sources()).checked()
 
 
-def compose(from_file: list[Setting], from_command: list[Setting]) -> Config:
-    settings = layered(from_file, from_command)
-    chosen = _chosen_groups(settings)
-    values = [setting for setting in settings if setting.key.removesuffix(".name") not in GROUPS]
-    if preset := _preset_for_id(values):
-        chosen["env"] = preset
+def draft(
+    overrides: list[Override],
+    sources: Sources,
+    number: int = 0,
+    keeping: Collection[str] = (),
+    is_partial: bool = False,
+) -> Draft:
+    """`number` is the job's. Choosing a group replaces its section in the files of --config, but for `keeping`."""
+    picks, typed = {}, []
+    for override in overrides:
+        key, value = override.key_or_group, override.value()
+        if is_standing_group(group := key.removesuffix(".name")):
+            picks[group] = f"{group}={override.get_value_element_as_str() if type(value) is str else repr(str(value))}"
+        elif sources.is_group(key):
+            picks[override.get_key_element()] = str(override.input_line)
+        else:
+            typed.append(Setting(key, value))
+    replaced, base = picks.keys() - set(keeping), _hydra_section(overrides, number)
 
-    for group in ("env", "strategy"):  # a game brings self-play, and ARS brings SGD
-        chosen = {**_groups(tuple(chosen.items()))[group].get("default_choices", {}), **chosen}
-    tree = copy.deepcopy(_groups(tuple(chosen.items())))
-    for group in ("env", "strategy"):
-        tree[group].pop("default_choices", None)
-    for_strategy, for_kind, for_task = (
-        tree.strategy.pop("tuned", {}),
-        tree.env.pop("base", {}),
-        tree.env.pop("tuned", {}),
-    )
-    given, is_game = dict(values), tree.env.opponent is not None
-    if not preset and given.get("env.id", tree.env.id) != tree.env.id:
-        tree.env.name, tree.env.kwargs, for_task = "game" if is_game else "gym", {}, {}
-    for key in given.keys() & ({"env.max_steps", "env.reuse", "env.wrappers"} if is_game else {"env.opponent"}):
-        if given[key] not in (None, []):
-            raise UsageError(f"{key} is {'not' if is_game else 'only'} for games, and this is env={tree.env.name}.")
+    selection = sources.select([*picks.values()], is_partial)
+    preset, yours = _layered(selection, selection.chosen, replaced, sources)
+    values = _current(base, preset + yours + typed)
+    saved = {layer.file.origin for layer in selection.layers if layer.file.is_saved}
+    given = {key: values[key] for key in _values([setting for setting in yours if setting.origin not in saved] + typed)}
+    if implied := presets.implied_choices(selection.chosen, _values(preset), given):
+        env, selection = selection.chosen["env"], sources.select([*picks.values(), *implied], is_partial)
+        preset, yours = _layered(selection, {**selection.chosen, "env": env}, replaced, sources)
+        values = _current(base, preset + yours + typed)
+    yours, base["hydra"]["runtime"]["choices"] = yours + typed, dict(selection.chosen)
+    for key in [*_values(yours), *picks, *(group for layer in selection.layers for group in layer.file.choices)]:
+        refuse_unsupported(key)
+    preset += presets.adjustments(_values(preset), {key: values[key] for key in _values(yours)}, values)
+    tree = Tree(base, [setting for setting in preset + yours if not setting.key.startswith(presets.TUNED)])
+    return Draft(tree, preset, yours, selection)
+
+
+def _layered(
+    selection: Selection, chosen: dict[str, Any], replaced: set[str], sources: Sources
+) -> tuple[list[Setting], list[Setting]]:
+    """Our settings, and those of the user's files. Each comes with what its `tuned` sections add."""
+    ours = [setting for layer in selection.layers if layer.is_ours for setting in layer.settings]
+    ours += [Setting(f"{group}.name", selection.chosen[group], "the group's choice") for group in GROUPS[:-1]]
+    yours = []
+    for layer in (layer for layer in selection.layers if not layer.is_ours):
+        dropped = {group for group, name in layer.file.choices.items() if layer.file.is_saved and chosen[group] != name}
+        dropped |= set() if layer.name else {*GROUPS} & (layer.chosen_later | replaced)
+        yours += [setting for setting in layer.settings if setting.key.partition(".")[0] not in dropped]
+    strategies = [layer.name.removeprefix("strategy/") for layer in selection.layers if layer.name[:9] == "strategy/"]
+    known, present = choices("strategy", sources.folders), _values(ours)
+    tuned = [  # ours give way where another policy or strategy has no such option
+        setting
+        for setting in presets.tuned(ours, strategies, known)
+        if setting.key in present or not setting.key.startswith(("policy.", "strategy."))
+    ]
+    return ours + tuned, presets.tuned(yours, strategies, known) + yours
+
+
+def _hydra_section(overrides: list[Override], number: int) -> dict[str, Any]:
+    """What interpolations can read of Hydra's own."""
+    dirname = get_overrides_dirname([o for o in overrides if not is_for_hydra(o.key_or_group)], [], ",", "=")
+    job = {"num": number, "id": str(number), "name": "evorun", "override_dirname": dirname}
+    section = {"job": job, "runtime": {"cwd": str(Path.cwd())}, "sweep": {"subdir": str(number)}}
+    return {"hydra": escaped(section)}
+
+
+def _values(settings: list[Setting]) -> dict[str, Any]:
+    return {key: value for setting in settings for key, value in leaves({setting.key: setting.value})}
+
+
+def _current(base: dict[str, Any], settings: list[Setting]) -> dict[str, Any]:
+    """The values before the presets' adjustments, which depend on them. They may come from `${oc.env:NAME}`."""
+    values = _values(settings)
+    is_final = not any("${" in str(value) for key, value in values.items() if key not in _OUR_INTERPOLATIONS)
+    return values if is_final else values | dict(leaves(Tree(base, settings).so_far()))
+
+
+def _refuse_other_kind(given: dict[str, Any], preset: dict[str, Any]) -> None:
+    is_game = preset.get("env.opponent", given.get("env.opponent")) is not None
+    for key in ("env.max_steps", "env.reuse", "env.wrappers") if is_game else ("env.opponent",):
+        if given.get(key) not in (None, []):
+            raise UsageError(
+                f"{key} is {'not' if is_game else 'only'} for games, and this is env={preset['env.name']}."
+            )
     if is_game and given.get("env.opponent", "") is None:
         raise UsageError("A game needs env.opponent: random, mcts:N, minimax, or a run's folder.")
-    tree.merge_with(for_strategy)
-    for presets in (for_kind, for_task):
-        for layer in (presets.get("any", {}), presets.get(tree.strategy.name, {})):
-            tree.merge_with(_applicable(layer, tree))
-    cpu_population = tree.strategy.get("population")
-    if on_gpu := "gpu_population" in for_task and _plays_on_gpu(tree, given):
-        tree.strategy.population = for_task.gpu_population
-
-    if own_limits := any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
-        tree.stop = dict.fromkeys(tree.stop)
-    if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in given):
-        tree.stop.score = None  # the preset's idea of "solved" was for the unchanged task
-    before = dict(leaves({name: resolved(tree[name]) for name in ("rollout", "schedule")}))
-    config = with_settings(tree, values)
-    _refuse_idle_settings(config, [key for key, value in leaves(config.plain()) if before.get(key, value) != value])
-    if on_gpu and config.stop.steps and not own_limits:  # enough for as many generations as on a CPU
-        steps = config.stop.steps * max(config.strategy.options["population"], cpu_population) // cpu_population
-        return config.model_copy(update={"stop": config.stop.model_copy(update={"steps": steps})})
-    return config
-
-
-def _preset_for_id(values: list[Setting]) -> str | None:
-    """A saved configuration, known by the checksum that follows its id, takes nothing from a preset that it lacked."""
-    last = next((value for value in reversed(values) if value.key in ("env.id", "env.xml_checksum")), None)
-    return _presets_by_id().get(_early_text(last.value)) if last and last.key == "env.id" else None
-
-
-@functools.cache
-def _presets_by_id() -> dict[str, str]:
-    """Also without its version, which Gymnasium takes for the latest."""
-    folder = Path(str(importlib.resources.files(PACKAGE).joinpath("env")))
-    ids = {name: read_yaml(folder / f"{name}.yaml").get("id") for name in choices("env")}
-    return {form: name for name, full in ids.items() if full for form in (full, re.sub("-v[0-9]+$", "", full))}
-
-
-def _early_text(value: Any) -> str:
-    """A value that is needed before the others are known. It may come from `${oc.env:NAME}`."""
-    with contextlib.suppress(OmegaConfBaseException, RecursionError):
-        return str(OmegaConf.create([value])[0])
-    return ""
-
-
-def _plays_on_gpu(tree: DictConfig, given: dict[str, Any]) -> bool:
-    """Whether the episodes of a compiled preset do, as far as the settings tell."""
-    return (
-        _early_text(given.get("device")).startswith("cuda")
-        and given.get("backend") != "gymnasium"
-        and not given.get("env.wrappers")
-        and (tree.policy.name, tree.cluster.name) == ("mlp", "local")
-        and all(given.get(f"{part}._target_") in (None, tree[part]._target_) for part in ("policy", "strategy"))
-        and "population" in tree.strategy
-    )
 
 
 def _refuse_idle_settings(config: Config, changed: list[str]) -> None:
     for key in changed:
-        section, name, *option = key.split(".")
-        if section == "schedule" and option != ["shape"] and getattr(config.schedule, name).shape == "constant":
-            raise UsageError(f"{key} does nothing while the schedule is constant. Add schedule.{name}.shape=cosine.")
-        if config.strategy.name == "alphazero" and not key.startswith("schedule.lr."):
-            _log.info("strategy=alphazero does not use %s.", key)
-
-
-def _applicable(layer: Any, tree: DictConfig) -> Any:
-    """Less the options that the chosen policy or strategy does not have."""
-    layer = copy.deepcopy(layer)
-    for group in ("policy", "strategy"):
-        for key in set(layer.get(group, {})) - set(tree[group]):
-            del layer[group][key]
-    return layer
-
-
-def with_settings(tree: DictConfig, settings: list[Setting]) -> Config:
-    """Apply settings to a whole configuration, then resolve and check it."""
-    tuning = tree.pop("tuning", None)
-    for key, value in settings:
-        with _blaming(key):
-            OmegaConf.update(tree, key, value)
-
-    # The learning rate may be derived from other values, so those are checked before it is resolved.
-    optimizer = tree.pop("optimizer", None)
-    unresolved = OmegaConf.to_container(optimizer) if OmegaConf.is_config(optimizer) else optimizer
-    config = check_config({**resolved(tree), "optimizer": unresolved})
-    import_from = with_modules_located(config).import_from
-    strategy = check_options("strategy", config.strategy, config)
-    policy = check_options("policy", config.policy, config)
-    tree.tuning, tree.optimizer = tuning, optimizer
-    config = check_config({**config.plain(), "optimizer": optimizer and resolved(tree.optimizer)})
-
-    checked_optimizer = config.optimizer and check_options("optimizer", config.optimizer, config)
-    if uses_optimizer(strategy) and checked_optimizer is None:
-        raise UsageError(f"strategy={strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
-    return config.model_copy(
-        update={
-            "env": _with_absolute_paths(config.env),
-            "import_from": import_from,
-            "policy": policy,
-            "strategy": strategy,
-            "optimizer": checked_optimizer if uses_optimizer(strategy) else None,
-            "init_from": config.init_from and _absolute(config.init_from),
-        }
-    )
-
-
-@contextlib.contextmanager
-def _blaming(key: str) -> Iterator[None]:
-    try:
-        yield
-    except UsageError:
-        raise
-    except RecursionError as error:
-        raise UsageError(f"Cannot set {key}: it is nested too deeply, or refers to itself.") from error
-    except (OmegaConfBaseException, TypeError, ValueError) as error:
-        culprit = getattr(error, "full_key", None) or key
-        raise UsageError(f"Cannot set {culprit}: {str(error).splitlines()[0]}") from error
-
-
-def resolved(tree: DictConfig) -> dict[str, Any]:
-    with _blaming("a value"):
-        resolve_once_each(tree)
-        plain: Any = OmegaConf.to_container(tree, resolve=True, throw_on_missing=True)
-    return dict(plain)
-
-
-def with_modules_located(config: Config) -> Config:
-    """Note the folder of the user's own modules, and make them importable, so that they load from anywhere later."""
-    folder = locate_modules(config.named_code(), config.import_from)
-    return config.model_copy(update={"import_from": folder or (str(Path.cwd()) if config.cluster.files else None)})
-
-
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
-
-
-def _with_absolute_paths(env: Env) -> Env:
-    env = with_model_identified(env)
-    if env.opponent and not BUILT_IN_OPPONENT.fullmatch(env.opponent):
-        env = env.model_copy(update={"opponent": _absolute(env.opponent)})
-    return env
-
-
-def _chosen_groups(settings: list[Setting]) -> dict[str, str]:
-    chosen = {key.removesuffix(".name"): value for key, value in settings if key.removesuffix(".name") in GROUPS}
-    for group, name in chosen.items():
-        if name not in choices(group):
-            hint = " For any other, write env=gym env.id=ID or env=game env.id=NAME." if group == "env" else ""
-            raise UsageError(f"There is no {group}={name}. {suggestion(str(name).lower(), choices(group))}{hint}")
-    return chosen
-
-
-@functools.cache
-def _groups(chosen: tuple[tuple[str, str], ...]) -> DictConfig:
-    with hydra.initialize_config_module(PACKAGE, version_base="1.3"):
-        tree = hydra.compose("config", [f"{group}={name}" for group, name in chosen])
-    OmegaConf.set_struct(tree, False)
-    return tree
+        section, *rest = key.split(".")
+        if section == "schedule" and rest[1] != "shape" and getattr(config.schedule, rest[0]).shape == "constant":
+            raise UsageError(f"{key} does nothing while the schedule is constant. Add schedule.{rest[0]}.shape=cosine.")
+        if key.startswith(getattr(component_class("strategy", config.strategy), "ignores", ())):
+            _log.info("strategy=%s does not use %s.", config.strategy.name, key)

@@ -1,62 +1,99 @@
-"""Launching a sweep's jobs through Hydra's multirun, and so through its launcher and sweeper plugins."""
+"""Launching a sweep's jobs through Hydra's sweeper and launcher plugins."""
 
+import copy
+import json
+import logging
 import math
 import os
-import re
-import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
 
-import hydra
-from hydra.core.config_store import ConfigStore
+from hydra._internal.callbacks import Callbacks
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Glob, Override
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
+from hydra.types import HydraContext, RunMode
 from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
-from evorun.config.compose import PACKAGE
-from evorun.config.overrides import GROUPS, Setting, is_for_hydra, parse_override, refuse_unsupported
+from evorun.config.compose import Draft, draft
+from evorun.config.files import choices, is_standing_group
+from evorun.config.interpolation import escaped
+from evorun.config.overrides import expand_sweep, is_for_hydra, parse_override, sample_search, single_run_overrides
 from evorun.config.search import for_optuna, with_whole_intervals
-from evorun.support.errors import RunError, UsageError, require_extra
+from evorun.config.sources import Sources
+from evorun.support.errors import RunError, UsageError
+from evorun.support.nested import leaves
 
-_FOLDER_VARIABLE = "EVORUN_SWEEP_FOLDER"  # a path inside an override would have to fit Hydra's grammar
 _GPUS_VARIABLE = "CUDA_VISIBLE_DEVICES"
-_FIXED = (
-    "hydra.sweep.dir=${oc.env:" + _FOLDER_VARIABLE + "}",
-    "hydra.output_subdir=null",
-    "hydra/job_logging=none",
-    "hydra/hydra_logging=none",
-)
+_PLUGIN_GROUPS = ("hydra/launcher", "hydra/sweeper")
+_QUIET = ("hydra.output_subdir=null", "hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.mode=MULTIRUN")
 # The plugins' own defaults would seek the lowest score, and give up at the first time limit.
-_BETTER_DEFAULTS = {
-    "optuna": ("hydra.sweeper.direction=maximize",),
-    "submitit_slurm": ("hydra.launcher.max_num_timeout=10",),
+_BETTER_DEFAULTS: dict[str, Any] = {
+    "OptunaSweeper": {"direction": "maximize"},
+    "SlurmLauncher": {"max_num_timeout": 10},
 }
-_PLUGINS = {
-    "joblib": ("joblib", "hydra_joblib_launcher"),
-    "optuna": ("optuna", "hydra_optuna_sweeper"),
-    "submitit_local": ("slurm", "hydra_submitit_launcher"),
-    "submitit_slurm": ("slurm", "hydra_submitit_launcher"),
-}
+
+_log = logging.getLogger(__name__)
+
+
+class JobRecipe(NamedTuple):
+    """What composes a job from its overrides, in any process."""
+
+    sources: Sources
+    keeping: set[str]  # the groups that a file sweeps, and whose sections there therefore stay
+    for_hydra: list[Override]
+    is_search: bool
+
+    def draft(self, number: int, lines: list[str]) -> Draft:
+        return draft([*single_run_overrides(lines), *self.for_hydra], self.sources, number, self.keeping)
+
+    def folder_name(self, number: int, job: Draft) -> str:
+        name = str(job.tree.resolved("hydra.sweep.subdir"))
+        parts = PurePath(name).parts
+        if not parts or any(part.startswith((".", "/")) or len(os.fsencode(part)) > 240 for part in parts):
+            raise UsageError(f"hydra.sweep.subdir cannot be {name!r}. Give a short path inside the sweep's folder.")
+        return str(PurePath(name)) + f"-{number}" * (self.is_search and name != str(number))  # trials may repeat
+
+
+class _Uncomposed:
+    """Stands in for Hydra's loader, which would compose each job again, twice."""
+
+    def load_sweep_config(self, master_config: Any, sweep_overrides: list[str]) -> Any:
+        config = copy.deepcopy(master_config)
+        config.hydra.overrides.task = escaped(list(sweep_overrides))
+        return config
 
 
 class Multirun:
     """A sweep's command line. Making one refuses the launcher and sweeper settings that Hydra would."""
 
-    def __init__(self, texts: list[str], from_file: Sequence[Setting] = ()) -> None:
-        overrides = [parse_override(text, sweeping=True) for text in texts]
+    def __init__(self, texts: list[str], sources: Sources) -> None:
+        typed = [parse_override(text, sweeping=True) for text in texts]
+        for_hydra = [override for override in typed if is_for_hydra(override.key_or_group)]
+        if swept := next((override for override in for_hydra if override.is_sweep_override()), None):
+            raise UsageError(f"{swept.input_line} cannot be swept. Give it one value, in quotes if that has commas.")
+        common = draft([override for override in typed if not override.is_sweep_override()], sources, is_partial=True)
+        self._config, params = _hydra_config(common, sources)
+        self._launcher, self._sweeper = self._config.hydra.launcher, self._config.hydra.sweeper
+        self._refuse_bad_settings()
+        self.launcher, self.is_search = _kind(self._launcher), _kind(self._sweeper) != "BasicSweeper"
+        self.runs_elsewhere = self.launcher == "SlurmLauncher"
+
+        keeping = {override.key_or_group for override in params} - {override.key_or_group for override in typed}
+        self.recipe = JobRecipe(sources, keeping, for_hydra, self.is_search)
         # As in a single run, the last value given for a key is the one that counts.
-        self.for_jobs = list({o.key_or_group: o for o in overrides if not is_for_hydra(o)}.values())
-        self._for_hydra = _hydra_lines([override for override in overrides if is_for_hydra(override)])
-        try:
-            with hydra.initialize_config_module(PACKAGE, version_base="1.3"):
-                self._tree = hydra.compose("config", self._for_hydra, return_hydra_config=True)
-        except HydraException as error:
-            raise UsageError(str(error).splitlines()[0]) from error
-        self._launcher, self._sweeper = self._tree.hydra.launcher, self._tree.hydra.sweeper
-        if dict(self._sweeper.get("sampler") or {}).get("seed", 0) is None:  # so that a search repeats
-            self._for_hydra.append("hydra.sweeper.sampler.seed=0")
+        last = {o.key_or_group: o for o in [*params, *typed] if not is_for_hydra(o.key_or_group)}
+        self.for_jobs = [_plain(override, sources) for override in last.values()]
+        self.lines = [str(override.input_line) for override in self.for_jobs]
+        if self.is_search:
+            self.for_jobs = with_whole_intervals(self.for_jobs, lambda lines: self.recipe.draft(0, lines).checked())
+            on_grid = _kind(self._sweeper.get("sampler")) == "GridSampler"
+            self.lines = [for_optuna(override, on_grid) for override in self.for_jobs]
+
+    def _refuse_bad_settings(self) -> None:
         if self._launcher.get("backend") not in (None, "loky") or self._launcher.get("prefer") == "threads":
             raise UsageError("Jobs need processes of their own: keep hydra.launcher.backend at loky.")
         if self._launcher.get("n_jobs") == 0:
@@ -64,84 +101,88 @@ class Multirun:
         for name in ("n_trials", "n_jobs", "max_batch_size"):
             if (count := self._sweeper.get(name)) is not None and count < 1:
                 raise UsageError(f"hydra.sweeper.{name} cannot be {count}: it should be at least 1.")
-        self._job_lines = [str(override.input_line).lstrip("+") for override in self.for_jobs]
-        if self.is_search:
-            on_grid = self._tree.hydra.runtime.choices.get("hydra/sweeper/sampler") == "grid"
-            self.for_jobs = with_whole_intervals(self.for_jobs, list(from_file))
-            self._job_lines = [for_optuna(override, on_grid) for override in self.for_jobs]
 
-    @property
-    def is_search(self) -> bool:
-        """Whether the sweeper picks each job's settings as it goes, unlike a grid's, which are known at once."""
-        return bool(self._tree.hydra.runtime.choices["hydra/sweeper"] != "basic")
-
-    @property
-    def launcher(self) -> str:
-        return str(self._tree.hydra.runtime.choices["hydra/launcher"])
-
-    @property
-    def runs_elsewhere(self) -> bool:
-        return self.launcher == "submitit_slurm"
+    def known_jobs(self) -> list[list[str]]:
+        """Each job's overrides. For a search, which picks them as it goes, those of a few that stand for all."""
+        return (sample_search if self.is_search else expand_sweep)(self.for_jobs)
 
     def simultaneous_jobs(self, jobs: int, cores: int) -> int:
         """How many share this machine."""
         batch = self._sweeper.get("n_jobs", 1) if self.is_search else self._sweeper.get("max_batch_size") or jobs
-        if self.launcher == "submitit_local":
+        if self.launcher == "LocalLauncher":
             return int(batch)
         asked: int = self._launcher.get("n_jobs", 1)
         return int(min(batch, asked if asked > 0 else max(1, cores + 1 + asked)))
 
     def launch(self, folder: Path, job: Callable[[int, list[str]], float | None]) -> None:
         """Call `job(number, overrides)` for each job, wherever the launcher puts it. It returns its score."""
-
-        is_local = self.launcher == "submitit_local"
-        written = [str(override.input_line).lstrip("+").partition("=")[0] for override in self.for_jobs]
-        gpus = os.environ.get(_GPUS_VARIABLE)
+        is_local, gpus = self.launcher == "LocalLauncher", os.environ.get(_GPUS_VARIABLE)
+        written = [line.partition("=")[0] for line in self.lines]
 
         def task(_config: Any) -> float:
             if is_local:  # which hides the GPUs that the sweep was checked with
                 os.environ.pop(_GPUS_VARIABLE, None)
                 os.environ.update({} if gpus is None else {_GPUS_VARIABLE: gpus})
             running = HydraConfig.get()
-            lines = (line.lstrip("+") for line in running.overrides.task)
             # Optuna puts fixed values last, where a whole list would undo the item that is searched.
-            score = job(running.job.num, sorted(lines, key=lambda line: written.index(line.partition("=")[0])))
+            lines = sorted(running.overrides.task, key=lambda line: written.index(line.partition("=")[0]))
+            score = job(running.job.num, lines)
             return -math.inf if score is None or math.isnan(score) else score  # a search learns to avoid failures
 
-        os.environ[_FOLDER_VARIABLE] = str(folder.absolute())
-        os.environ["HYDRA_FULL_ERROR"] = "1"  # or it prints and exits, even for an error that a signal has caused
-        own_arguments = sys.argv
-        sys.argv = ["evorun", "--multirun", *_FIXED, *self._for_hydra, *self._declared_lines()]
+        config, loader = self._config, _Uncomposed()
+        config.hydra.sweep.dir, config.hydra.sweep.subdir = escaped(str(folder.absolute())), ""  # jobs make their own
+        config.hydra.overrides.task = escaped(self.lines)
+        context = HydraContext(loader, Callbacks(config))  # type: ignore[arg-type]
         try:
-            hydra.main(config_path=f"pkg://{PACKAGE}", config_name="sweep", version_base="1.3")(task)()
-        except HydraException as error:
+            sweeper = Plugins.instance().instantiate_sweeper(hydra_context=context, task_function=task, config=config)
+            sweeper.sweep(self.lines)
+        except (HydraException, OmegaConfBaseException) as error:
             raise RunError(f"Hydra cannot run this sweep: {error}") from error
-        finally:
-            sys.argv = own_arguments
-
-    def _declared_lines(self) -> list[str]:
-        """Our own checks have passed, so Hydra must take keys that its groups lack.
-
-        `++` would do for all, but ends up in a search's results. So the swept keys are declared in a root of their own.
-        """
-        root, lines = OmegaConf.create({"defaults": ["config", "_self_"]}), []
-        for override, line in zip(self.for_jobs, self._job_lines, strict=True):
-            key = override.key_or_group
-            is_swept = key not in GROUPS and override.is_sweep_override()
-            if is_swept and not re.search(r"\.[0-9]|\[", key):  # a list's item cannot be declared
-                OmegaConf.update(root, key, None)
-            lines.append(line if is_swept or key in GROUPS else f"++{line}")
-        ConfigStore.instance().store("sweep", root)
-        return lines
 
 
-def _hydra_lines(overrides: list[Override]) -> list[str]:
-    defaults: list[str] = []
-    for override in overrides:
-        key = override.key_or_group
-        refuse_unsupported(override)
-        if "/" in key and (plugin := str(override.value())) in _PLUGINS:
-            extra, module = _PLUGINS[plugin]
-            require_extra(extra, f"hydra_plugins.{module}")
-            defaults += _BETTER_DEFAULTS.get(plugin, ())
-    return [*defaults, *(str(override.input_line) for override in overrides)]
+def single_run(texts: list[str], sources: Sources) -> Draft | None:
+    """None where `hydra.mode` asks for a sweep."""
+    fixed = [override for override in map(parse_override, texts) if not override.is_sweep_override()]
+    common = draft(fixed, sources, is_partial=len(fixed) < len(texts))
+    if str(common.tree.resolved("hydra.mode")).upper() == "MULTIRUN":
+        return None
+    single_run_overrides(texts)
+    if common.tree.resolved("hydra.sweeper.params"):
+        _log.info("This is one run. hydra.sweeper.params takes effect with -m.")
+    return common
+
+
+def _hydra_config(common: Draft, sources: Sources) -> tuple[Any, list[Override]]:
+    """Hydra's own section with the user's settings in it, and apart from that the sweeper's `params`."""
+    picks = [f"{group}={name}" for group, name in common.selection.chosen.items() if group.startswith(_PLUGIN_GROUPS)]
+    config = sources.loader().load_configuration(None, [*picks, *_QUIET], RunMode.MULTIRUN)
+    OmegaConf.set_struct(config, False)  # its dataclasses still refuse unknown keys
+    given, params = common.tree.so_far()["hydra"], common.tree.resolved("hydra.sweeper.params") or {}
+    try:
+        for name in ("launcher", "sweeper"):
+            better = _BETTER_DEFAULTS.get(_kind(config.hydra.get(name)), {})
+            config.merge_with({"hydra": {name: {**better, **given.get(name, {})}}})
+        lines = [f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in leaves(params)]
+    except (OmegaConfBaseException, TypeError, AttributeError) as error:
+        key = getattr(error, "full_key", None) or "hydra.launcher or hydra.sweeper"
+        raise UsageError(f"Cannot set {key}: {str(error).splitlines()[0]}") from error
+    if params:
+        config.hydra.sweeper.params = None
+    if dict(config.hydra.sweeper.get("sampler") or {}).get("seed", 0) is None:  # so that a search repeats
+        config.hydra.sweeper.sampler.seed = 0
+    return config, [parse_override(line, sweeping=True) for line in lines]
+
+
+def _kind(plugin: Any) -> str:
+    return str((plugin or {}).get("_target_")).rpartition(".")[2]
+
+
+def _plain(override: Override, sources: Sources) -> Override:
+    """With a `glob` spelt out, and without a needless `+`, which would end up in a search's results."""
+    key, (head, _, value) = override.key_or_group, str(override.input_line).partition("=")
+    if isinstance(pattern := override.value(), Glob):
+        if not (matching := pattern.filter(choices(key, sources.folders))):
+            raise UsageError(f"{override.input_line} matches no option of a group. List the values, as in a,b,c.")
+        value = f"choice({','.join(map(repr, matching))})"
+    head = head if sources.is_group(key) and not is_standing_group(key) else head.lstrip("+")
+    return parse_override(f"{head}={value}", sweeping=True)

@@ -1,33 +1,24 @@
 """Command-line overrides, in Hydra's grammar."""
 
+import contextlib
 import itertools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString, Transformer, ValueType
+from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString, Transformer
 from hydra.errors import HydraException
 
+from evorun.config.files import Setting
 from evorun.support.errors import UsageError
 
-GROUPS = ("env", "strategy", "optimizer", "policy", "cluster")
 _ALWAYS_TEXT = {"init_from", "env.id", "import_from", "env.opponent", "cluster.address", "env.kwargs.xml_file"}
+_FOR_SWEEPS = ("hydra.launcher", "hydra.sweeper", "hydra.sweep.subdir", "hydra.mode")
 _MAX_JOBS = 100_000
 _MAX_COMBINATIONS_CHECKED = 40
-
-
-class Setting(NamedTuple):
-    key: str
-    value: Any
-
-
-def layered(lower: list[Setting], upper: list[Setting]) -> list[Setting]:
-    """Choosing a group replaces that section of the layer below."""
-    replaced = {key.removesuffix(".name") for key, _ in upper}.intersection(GROUPS)
-    return [setting for setting in lower if setting.key.partition(".")[0] not in replaced] + upper
 
 
 def parse_override(text: str, sweeping: bool = False) -> Override:
@@ -37,7 +28,7 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
         raise UsageError(f"Cannot read the override {text}. Write KEY=VALUE, or KEY=null to unset a value.")
     parts = value.split(",") if sweeping else [value]
     quoted = f"{prefixed_key}={','.join(QuotedString(part, Quote.single).with_quotes() for part in parts)}"
-    if value.startswith(("'", '"', "[", "{", "${", "range(", "choice(")) or value == "null":
+    if value.startswith(("'", '"', "[", "{", "${", "range(", "choice(", "glob(")) or value == "null":
         attempts = [text]
     else:
         attempts = [quoted] if prefixed_key.lstrip("+") in _ALWAYS_TEXT else [text, quoted]
@@ -50,31 +41,42 @@ def parse_override(text: str, sweeping: bool = False) -> Override:
     raise UsageError(f"Cannot read the override {text}: {reason}.{hint}")
 
 
-def is_for_hydra(override: Override) -> bool:
-    return override.key_or_group.startswith(("hydra.", "hydra/"))
+def as_if_typed(key: str, text: str) -> Any:
+    """A number, a flag, a list or null where the command line would give one, and else that text."""
+    with contextlib.suppress(UsageError):
+        override = parse_override(f"{key if key in _ALWAYS_TEXT else 'key'}={text}")
+        if not override.is_sweep_override() and isinstance(override.value(), int | float | list | None):
+            return override.value()
+    return text
 
 
-def refuse_unsupported(override: Override) -> None:
-    """Of Hydra's own settings, only the launcher's and the sweeper's can be changed."""
-    key = override.key_or_group
+def is_for_hydra(key: str) -> bool:
+    return key.startswith(("hydra.", "hydra/"))
+
+
+def refuse_unsupported(key: str) -> None:
+    """Of Hydra's own settings, only those of a sweep can be changed."""
     if key in ("hydra.run.dir", "hydra.sweep.dir"):
         raise UsageError(f"{key} is not supported. Choose the folder with evorun train --out DIR.")
-    if ".params" in key or ".search_space" in key:
-        raise UsageError(f"{key} is not supported. Give the values to search as overrides, such as seed=range(5).")
-    if not key.replace("/", ".").startswith(("hydra.launcher", "hydra.sweeper")):
+    if key.startswith("hydra.sweeper.search_space"):
+        raise UsageError(f"{key} is not supported. Give the values to search in hydra.sweeper.params.")
+    if (key == "hydra" or is_for_hydra(key)) and not key.replace("/", ".").startswith(_FOR_SWEEPS):
         raise UsageError(f"{key} is not supported. Leave it out.")
 
 
-def single_run_settings(texts: list[str]) -> list[Setting]:
-    settings = []
-    for text, override in zip(texts, map(parse_override, texts), strict=True):
-        if is_for_hydra(override):
-            refuse_unsupported(override)
+def single_run_overrides(texts: Sequence[str]) -> list[Override]:
+    overrides = list(map(parse_override, texts))
+    for text, override in zip(texts, overrides, strict=True):
+        refuse_unsupported(override.key_or_group)
+        if is_for_hydra(override.key_or_group):
             raise UsageError(f"{text} is only for starting a sweep, with evorun train -m.")
         if override.is_sweep_override():
             raise UsageError(f"{text} has several values. {_hint_for_several(override)}")
-        settings.append(Setting(override.key_or_group, override.value()))
-    return settings
+    return overrides
+
+
+def single_run_settings(texts: Sequence[str]) -> list[Setting]:
+    return [Setting(override.key_or_group, override.value()) for override in single_run_overrides(texts)]
 
 
 def _hint_for_several(override: Override) -> str:
@@ -104,7 +106,7 @@ def _extremes(override: Override) -> list[str]:
     elif isinstance(interval := override.value(), IntervalSweep):
         low, high = interval.start or 0, interval.end or 0
         values = [low, high if isinstance(high, int) else math.nextafter(high, low)]  # a real one lacks its end
-    return [f"{override.key_or_group}={value}" for value in dict.fromkeys(values)]
+    return [f"{override.get_key_element()}={value}" for value in dict.fromkeys(values)]
 
 
 def spaced_values(override: Override) -> tuple[int, Callable[[int], float]]:
@@ -122,14 +124,12 @@ def spaced_values(override: Override) -> tuple[int, Callable[[int], float]]:
 
 def _values(override: Override) -> list[str]:
     if not override.is_sweep_override():
-        return [f"{override.key_or_group}={override.get_value_element_as_str()}"]
+        return [f"{override.get_key_element()}={override.get_value_element_as_str()}"]
     if override.is_interval_sweep():
         raise UsageError(f"{override.input_line} is not a list of values. Use a,b,c, or hydra/sweeper=optuna.")
     if override.is_range_sweep() and spaced_values(override)[0] > _MAX_JOBS:
         raise UsageError(f"{override.input_line} has too many values: a sweep can have {_MAX_JOBS:,} jobs.")
-    if override.value_type is ValueType.GLOB_CHOICE_SWEEP:
-        raise UsageError(f"{override.input_line} is not supported. List the values, as in a,b,c.")
-    return [f"{override.key_or_group}={value}" for value in override.sweep_iterator(Transformer.encode)]
+    return [f"{override.get_key_element()}={value}" for value in override.sweep_iterator(Transformer.encode)]
 
 
 def expand_sweep(overrides: list[Override]) -> list[list[str]]:

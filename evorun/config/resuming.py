@@ -2,13 +2,10 @@
 
 from typing import Any
 
-from omegaconf import OmegaConf
-
-from evorun.config.checks import check_config
-from evorun.config.compose import resolved, with_settings
-from evorun.config.interpolation import escaped
+from evorun.config.checks import check_config, check_whole
+from evorun.config.files import GROUPS, Setting
+from evorun.config.interpolation import Tree, escaped
 from evorun.config.models import CHANGED_MODEL, same_model
-from evorun.config.overrides import GROUPS, Setting
 from evorun.config.schema import LIMITS, Config, Env
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
@@ -21,24 +18,22 @@ _MODEL_KEYS = ("env.kwargs.xml_file", "env.xml_checksum", "env.model_checksum")
 
 def with_overrides(config: Config, overrides: list[Setting]) -> Config:
     """Of a run's own configuration, whose code this imports. New limits replace all of the old ones."""
-    saved = config.plain()
-    tree = OmegaConf.create(escaped(saved))
-    for key, value in overrides:
-        if key in GROUPS and value != (saved.get(key) or {}).get("name"):
-            if key != "cluster":
-                raise _refusal(key)
-            tree.cluster.name, tree.cluster.address = value, None
-    values = [setting for setting in overrides if setting.key not in GROUPS]
-    if any(key == f"stop.{limit}" and value is not None for key, value in values for limit in LIMITS):
-        tree.stop = dict.fromkeys(saved["stop"])
-    if tree.get("optimizer") is None and (key := next((k for k, _ in values if k.startswith("optimizer.")), "")):
-        raise _refusal(key)
-    return with_settings(tree, values)
+    saved, values = config.plain(), [setting for setting in overrides if setting.key not in GROUPS]
+    for key, value, _ in overrides:
+        if key == "cluster" and value != config.cluster.name:
+            saved["cluster"].update(name=value, address=None)
+        elif (key in GROUPS and value != (saved[key] or {}).get("name")) or (
+            key.startswith("optimizer.") and not config.optimizer
+        ):
+            raise _refusal(key)
+        elif key in [f"stop.{limit}" for limit in LIMITS] and value is not None:
+            saved["stop"] = dict.fromkeys(saved["stop"])
+    return check_whole(Tree(escaped(saved), values).job(), None)
 
 
 def as_written(saved: dict[str, Any]) -> Config:
     """A run's own configuration, checked as far as that imports nothing."""
-    return check_config(resolved(OmegaConf.create(saved)))
+    return check_config(Tree(saved).job())
 
 
 def refuse_changes(before: dict[str, Any], after: Config) -> None:

@@ -136,7 +136,7 @@ class Config(Section):
 
     def named_code(self) -> list[str]:
         """The dotted names that a run imports."""
-        names = [self.strategy.target, self.policy.target, *(wrapper.target for wrapper in self.env.wrappers)]
+        names = [part.target for part in (self.strategy, self.policy, *self.env.wrappers, self.optimizer) if part]
         task = self.env.id.partition("(")[0] if self.env.is_game else self.env.id  # less a game's parameters
         return [*names, task] if ":" in task else names
 

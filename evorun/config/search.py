@@ -6,15 +6,15 @@ from typing import Any
 
 from hydra.core.override_parser.types import IntervalSweep, Override
 
-from evorun.config.compose import compose
-from evorun.config.overrides import Setting, parse_override, sample_search, single_run_settings, spaced_values
+from evorun.config.overrides import parse_override, sample_search, spaced_values
+from evorun.config.schema import Config
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
 _MAX_GRID_VALUES = 10_000
 
 
-def with_whole_intervals(overrides: list[Override], from_file: list[Setting]) -> list[Override]:
+def with_whole_intervals(overrides: list[Override], compose: Callable[[list[str]], Config]) -> list[Override]:
     """Hydra's intervals are of real numbers, also where the setting takes only whole ones, or only even ones."""
     if not any(override.is_interval_sweep() for override in overrides):
         return overrides
@@ -22,10 +22,10 @@ def with_whole_intervals(overrides: list[Override], from_file: list[Setting]) ->
     at_start = [
         parse_override(f"{o.key_or_group}={_ends(o)[0]}") if o.key_or_group in intervals else o for o in overrides
     ]
-    jobs = [single_run_settings(job) for job in sample_search(at_start)]
+    jobs = sample_search(at_start)
 
     def taken(key: str, value: float) -> list[Any]:
-        return [dict(leaves(compose(from_file, [*job, Setting(key, value)]).plain())).get(key) for job in jobs]
+        return [dict(leaves(compose([*job, f"{key}={value}"]).plain())).get(key) for job in jobs]
 
     return [_whole(override, taken) if override.key_or_group in intervals else override for override in overrides]
 
@@ -62,7 +62,7 @@ def for_optuna(override: Override, on_grid: bool) -> str:
     if on_grid and override.is_interval_sweep():
         raise UsageError(f"The grid sampler cannot search {override.input_line}. List values, or use range().")
     if not override.is_range_sweep():
-        return str(override.input_line).lstrip("+")
+        return str(override.input_line)
     count, at = spaced_values(override)
     if on_grid and count > _MAX_GRID_VALUES:
         raise UsageError(f"{override.input_line} has too many values for a grid. Give it a larger step.")

@@ -1,6 +1,7 @@
 """Reading YAML 1.2 in bounded time and memory. Any fault is a `UsageError`."""
 
 import datetime
+import itertools
 import re
 import unicodedata
 from pathlib import Path
@@ -18,20 +19,28 @@ _TAG = "tag:yaml.org,2002:"
 _FALSE_SPACE = re.compile(r"[ -]*(?:[\w.]+:)?[^\S \t]")
 
 
-def read_yaml(path: Path, typed_by_user: bool = False) -> dict[Any, Any]:
-    """Plain data. A file that the user names may be a pipe, as in `--config <(...)`."""
-    content = read_bytes(path, any_kind=typed_by_user)
+def read_yaml(path: Path) -> dict[Any, Any]:
+    return _parsed(path, read_bytes(path), typed_by_user=False)[0]
+
+
+def read_yaml_and_header(path: Path) -> tuple[dict[Any, Any], str]:
+    """With the comments that it begins with. A file that the user names may be a pipe, as in `--config <(...)`."""
+    return _parsed(path, read_bytes(path, any_kind=True), typed_by_user=True)
+
+
+def _parsed(path: Path, content: bytes, typed_by_user: bool) -> tuple[dict[Any, Any], str]:
     try:
-        if typed_by_user:
-            _refuse_false_spaces(path, yaml.reader.Reader(content).prefix(len(content)))
+        lines = yaml.reader.Reader(content).prefix(len(content)).lstrip("\ufeff").splitlines() if typed_by_user else []
+        _refuse_false_spaces(path, lines)
+        header = "\n".join(itertools.takewhile(lambda line: line[:1] in ("#", ""), map(str.strip, lines)))
         loader = _Loader(content)
         if (root := loader.get_single_node()) is None:
-            return {}
+            return {}, header
         if not isinstance(root, yaml.MappingNode) or root.tag != _TAG + "map":
             raise UsageError(f"{path} must hold lines of the form key: value, such as env: pendulum.")
         if b"*" in content and _expanded_size(root, 0, {}) > MAX_BYTES:
             raise UsageError(f"An alias in {path} expands to over 1 MB, or contains itself. Write the values out.")
-        return dict(loader.construct_document(root))
+        return dict(loader.construct_document(root)), header
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = f", line {mark.line + 1}" if mark else ""
@@ -47,8 +56,8 @@ def read_yaml(path: Path, typed_by_user: bool = False) -> dict[Any, Any]:
         raise UsageError(f"{path} is nested too deeply. The limit is {MAX_DEPTH} levels.") from error
 
 
-def _refuse_false_spaces(path: Path, text: str) -> None:
-    for number, line in enumerate(text.lstrip("\ufeff").splitlines(), 1):
+def _refuse_false_spaces(path: Path, lines: list[str]) -> None:
+    for number, line in enumerate(lines, 1):
         if found := _FALSE_SPACE.match(line):
             name = unicodedata.name(found[0][-1]).lower()
             raise UsageError(f"{path}, line {number} has a special space ({name}). Type a plain one in its place.")

@@ -22,7 +22,7 @@ from evorun.support.files import PARTIAL_FILES, write_atomically
 from evorun.support.reading import read_text
 
 DEFAULT_ROOT = Path("runs")
-SWEEP_FILE = "sweep.json"
+SWEEP_FILE, _TITLE_FILE = "sweep.json", "overrides.txt"
 _OWN_NAMES = ("config.yaml", "metrics.jsonl", "summary.json", "checkpoints", SWEEP_FILE)
 _LOCK_WAIT_SECONDS = 0.5  # `list` holds the lock for a moment to see whether a run is alive
 
@@ -47,8 +47,17 @@ def is_sweep(path: Path) -> bool:
 
 
 def job_folders(sweep: Path) -> "list[RunFolder]":
-    numbered = [path for path in sweep.glob("*") if path.name.isdecimal() and path.is_dir()]
-    return [RunFolder(path) for path in sorted(numbered, key=lambda path: int(path.name))]
+    """The numbered ones, and those that `hydra.sweep.subdir` has named. A sweep inside it keeps its own."""
+    found = {path for path in sweep.glob("*") if path.name.isdecimal() and path.is_dir()}
+    for title in sweep.rglob(f"*/{_TITLE_FILE}"):
+        if not any(is_sweep(sweep / parent) for parent in title.relative_to(sweep).parents[:-1]):
+            found.difference_update(title.parents)
+            found.add(title.parent)
+    return [RunFolder(path) for path in sorted(found, key=natural_order)]
+
+
+def natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path))]
 
 
 def refuse_occupied(path: Path) -> None:
@@ -107,7 +116,7 @@ class RunFolder:
         self.config_file = path / "config.yaml"
         self.metrics_file = path / "metrics.jsonl"
         self.summary_file = path / "summary.json"
-        self._title_file = path / "overrides.txt"
+        self._title_file = path / _TITLE_FILE
         self.checkpoints = path / "checkpoints"
 
     @classmethod
@@ -151,7 +160,7 @@ class RunFolder:
 
     def write_title(self, title: str) -> None:
         """For a sweep's job, the overrides that set it apart."""
-        self.path.mkdir(exist_ok=True)
+        self.path.mkdir(parents=True, exist_ok=True)
         write_atomically(self._title_file, f"{title}\n".encode())
 
     def read_title(self) -> str:

@@ -9,7 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from pathlib import Path
 
@@ -18,10 +18,10 @@ import psutil
 from evorun.compute import interrupts
 from evorun.compute.streams import survive_closed_output
 from evorun.compute.threads import usable_cores
-from evorun.config.compose import compose
-from evorun.config.files import to_yaml
-from evorun.config.overrides import Setting, single_run_settings
+from evorun.config.multirun import JobRecipe
 from evorun.config.resuming import as_written
+from evorun.config.schema import Config
+from evorun.config.showing import to_yaml
 from evorun.runs import training
 from evorun.runs.folder import RunFolder
 from evorun.runs.progress import Reporter
@@ -39,29 +39,36 @@ class Jobs:
     path: Path
     make_reporter: MakeReporter
     trust: bool
-    from_file: list[Setting] = field(default_factory=list)
+    recipe: JobRecipe | None = None  # for jobs that the user has just launched
+    folder_names: tuple[str, ...] = ()  # of a grid, by number
     swept_keys: tuple[str, ...] = ()
     simultaneous: int = 1
     launcher_pid: int | None = None  # if that is on the jobs' machine
-    just_launched: bool = False
-
-    def folder(self, number: int) -> RunFolder:
-        return RunFolder(self.path / str(number))
 
     def title(self, overrides: list[str]) -> str:
         return " ".join(line for line in overrides if line.partition("=")[0] in self.swept_keys)
 
     def __call__(self, number: int, overrides: list[str]) -> float | None:
+        assert self.recipe
+        if self.folder_names:
+            return self.run(RunFolder(self.path / self.folder_names[number]))
+        trial = self.recipe.draft(number, overrides)  # of a search, whose settings are new
+        folder = RunFolder(self.path / self.recipe.folder_name(number, trial))
+        return self.run(folder, self.title(overrides), trial.checked)
+
+    def run(self, folder: RunFolder, title: str = "", compose: Callable[[], Config] | None = None) -> float | None:
         """Run the job to its end, and return its score. A failure is reported, and does not stop the others."""
-        folder = self.folder(number)
-        settings = folder.read_title() or self.title(overrides)
-        name = f"job {number} ({settings})" if settings else f"job {number}"
+        title = folder.read_title() or title
+        name = f"job {folder.path.relative_to(self.path)}" + f" ({title})" * bool(title)
         reporter = self.make_reporter(name, self.simultaneous > 1)
         with self._signals():
             try:
                 with _in_a_job:
-                    if self.just_launched:
-                        self._prepare(folder, settings, overrides)
+                    if compose and not folder.is_run():
+                        folder.write_title(title)
+                        folder.claim(to_yaml(compose()))
+                    if self.recipe:  # this may be a machine without the user's record of trust
+                        remember_own(as_written(folder.read_config()))
                     training.resume(folder.path, [], reporter, self.trust, max(1, usable_cores() // self.simultaneous))
             except Exception as error:
                 expected = isinstance(error, UsageError | RunError)
@@ -69,13 +76,6 @@ class Jobs:
                 if folder.path.is_dir() and folder.read_summary()["status"] == "pending":
                     folder.write_summary({"status": "failed", "score": None, "error": str(error)})
         return folder.read_summary().get("score")
-
-    def _prepare(self, folder: RunFolder, title: str, overrides: list[str]) -> None:
-        """For a job that the user has just launched, perhaps on a machine without their record of trust."""
-        if not folder.is_run():  # a search's trial, whose settings are new
-            folder.write_title(title)
-            folder.claim(to_yaml(compose(self.from_file, single_run_settings(overrides))))
-        remember_own(as_written(folder.read_config()))
 
     @contextlib.contextmanager
     def _signals(self) -> Iterator[None]:

@@ -1,11 +1,10 @@
 """Finding runs and summing each up, without importing what they name."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from evorun.runs.folder import RunFolder
+from evorun.runs.folder import RunFolder, natural_order
 from evorun.support.errors import RunError, UsageError
 
 _NAMES = {"env": ("name", "id"), "strategy": ("name",), "policy": ("name",), "optimizer": ("name",)}
@@ -21,13 +20,9 @@ def find_runs(root: Path) -> Iterator[RunFolder]:
         inside = [path for path in root.iterdir() if path.is_dir() and not path.name.startswith(".")]
     except OSError:
         return
-    for path in sorted(inside, key=_natural_order):
+    for path in sorted(inside, key=natural_order):
         if RunFolder(path).is_run() or not path.is_symlink():
             yield from find_runs(path)
-
-
-def _natural_order(path: Path) -> list[str]:
-    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
 
 
 def describe_run(folder: RunFolder) -> dict[str, Any]:

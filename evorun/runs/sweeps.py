@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,12 +14,11 @@ import psutil
 from evorun.compute import interrupts
 from evorun.compute.placement import Compute
 from evorun.compute.threads import usable_cores
-from evorun.config.compose import compose
-from evorun.config.files import to_yaml
+from evorun.config.files import Setting
 from evorun.config.multirun import Multirun
-from evorun.config.overrides import Setting, expand_sweep, sample_search, single_run_settings
 from evorun.config.resuming import PLACEMENT
 from evorun.config.schema import Config
+from evorun.config.showing import to_yaml
 from evorun.runs import checkpoints, training
 from evorun.runs.folder import SWEEP_FILE, RunFolder, is_sweep, job_folders, locked, new_folder, refuse_occupied
 from evorun.runs.jobs import SAVING_SECONDS, Jobs, MakeReporter, tie_joblib_to_this_process
@@ -30,16 +30,14 @@ _WHERE = (*PLACEMENT, "import_from")  # a finished job need not run again for th
 
 
 def sweep(
-    from_file: list[Setting],
-    texts: list[str],
-    out: Path | None,
-    make_reporter: MakeReporter,
-    on_start: Callable[[Path], None],
-    trust: bool,
+    multirun: Multirun, out: Path | None, make_reporter: MakeReporter, on_start: Callable[[Path], None], trust: bool
 ) -> None:
-    multirun = Multirun(texts, from_file)
-    checked = (sample_search if multirun.is_search else expand_sweep)(multirun.for_jobs)
-    configs = [compose(from_file, single_run_settings(overrides)) for overrides in checked]
+    known, recipe, configs, names = multirun.known_jobs(), multirun.recipe, [], []
+    for number, overrides in enumerate(known):
+        configs.append((job := recipe.draft(number, overrides)).checked())
+        names.append(recipe.folder_name(number, job))
+    names = [] if multirun.is_search else names
+    _require_apart(names)
     for config in configs:
         remember_own(config)
     if out and training.was_requeued() and is_sweep(out):
@@ -50,22 +48,24 @@ def sweep(
     _refuse_if_none_can_start(list(map(_on_this_cpu, configs)) if multirun.runs_elsewhere else configs, trust)
 
     path = new_folder(out, f"sweep-{training.label(configs[0])}")
-    swept = tuple(override.key_or_group for override in multirun.for_jobs if override.is_sweep_override())
+    swept = tuple(override.get_key_element() for override in multirun.for_jobs if override.is_sweep_override())
     simultaneous = multirun.simultaneous_jobs(len(configs), usable_cores())
     launcher_pid = None if multirun.runs_elsewhere else os.getpid()
-    jobs = Jobs(path, make_reporter, trust, from_file, swept, simultaneous, launcher_pid, just_launched=True)
-    if multirun.launcher == "joblib":
+    jobs = Jobs(path, make_reporter, trust, recipe, tuple(names), swept, simultaneous, launcher_pid)
+    if multirun.launcher == "JoblibLauncher":
         tie_joblib_to_this_process()
     with locked(path):
         with interrupts.deferred():
             refuse_occupied(path)
-            for folder in job_folders(path):
-                folder.discard_if_never_begun()
-                refuse_occupied(folder.path)
-            for number, config in enumerate([] if multirun.is_search else configs):
-                jobs.folder(number).write_title(jobs.title(checked[number]))
-                jobs.folder(number).claim(to_yaml(config))
-            write_atomically(path / SWEEP_FILE, json.dumps({"overrides": texts}, indent=2).encode())
+            planned = {path / name for name in names}
+            for folder in {*planned, *(folder.path for folder in job_folders(path))}:
+                if folder.is_dir() and (folder in planned or folder.name.isdecimal()):
+                    RunFolder(folder).discard_if_never_begun()
+                refuse_occupied(folder)
+            for name, overrides, config in zip(names, known, configs, strict=False):
+                RunFolder(path / name).write_title(jobs.title(overrides))
+                RunFolder(path / name).claim(to_yaml(config))
+            write_atomically(path / SWEEP_FILE, json.dumps({"overrides": multirun.lines}, indent=2).encode())
         on_start(path)
         if simultaneous > 1:
             interrupts.listen(before_raising=lambda number: _stop_jobs(number, path))
@@ -82,7 +82,7 @@ def resume_sweep(
             _require_trusted(folder, overrides, trust)
         # Saved for all jobs first, so that a refusal changes nothing and an interruption forgets nothing.
         changed = {f: training.resumed_config(f, overrides, trust) for f in folders if overrides and f.is_run()}
-        if changed and any(key.startswith(PLACEMENT) for key, _ in overrides):
+        if changed and any(key.startswith(PLACEMENT) for key, *_ in overrides):
             Compute(next(iter(changed.values())), workers=1).require_reachable()
         for folder, config in changed.items():
             with locked(folder.path):
@@ -95,7 +95,13 @@ def resume_sweep(
                 folder.write_config(to_yaml(config))
         on_start(path)
         for folder in folders:
-            Jobs(path, make_reporter, trust)(int(folder.path.name), [])
+            Jobs(path, make_reporter, trust).run(folder)
+
+
+def _require_apart(names: list[str]) -> None:
+    uses = Counter([*names, *{str(parent) for name in names for parent in Path(name).parents}])
+    if shared := next((name for name in names if uses[name] > 1), None):
+        raise UsageError(f"hydra.sweep.subdir puts several jobs in {shared}. Add ${{hydra.job.num}} to it.")
 
 
 def _require_trusted(job: RunFolder, overrides: list[Setting], trust: bool) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 
 from evorun.compute.threads import usable_cores
 from evorun.config.checks import check_config
-from evorun.config.files import to_yaml
+from evorun.config.files import Setting
 from evorun.config.imports import locate_modules
-from evorun.config.overrides import Setting
 from evorun.config.resuming import as_written, refuse_changes, with_overrides
 from evorun.config.schema import LIMITS, Config
+from evorun.config.showing import to_yaml
 from evorun.learners.base import Learner
 from evorun.learners.states import storable
 from evorun.problems.base import Begun
@@ -72,7 +72,7 @@ def resumed_config(
     folder: RunFolder, overrides: list[Setting], trust: bool, saved: checkpoints.Checkpoint | None = None
 ) -> Config:
     """Refuses a stranger's code, in the configuration or in `saved`, before any is imported."""
-    before, given = as_written(folder.read_config()), dict(overrides)
+    before, given = as_written(folder.read_config()), {key: value for key, value, _ in overrides}
     import_from = given.get("import_from", before.import_from)
     networks = checkpoints.networks_in(saved) if saved else []
     names = [*networks, *(check_config(saved["config"]).named_code() if saved else ())]
@@ -127,7 +127,7 @@ def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoin
     if config.eval.score_episodes != before["eval"]["score_episodes"]:
         return False
     reached = f"{folder.path} has already reached stop.{limit}={getattr(config.stop, limit):.10g}"
-    if config.stop.model_dump() != before["stop"] and any(key.startswith("stop.") for key, _ in overrides):
+    if config.stop.model_dump() != before["stop"] and any(key.startswith("stop.") for key, *_ in overrides):
         raise UsageError(f"{reached}. To go on, give a higher stop.generations, stop.steps or stop.seconds.")
     _log.info("%s. To go on, give a higher limit, such as stop.generations=%d.", reached, 2 * progress.generation)
     return True

@@ -92,7 +92,7 @@ def remember_cluster(config: Config) -> None:
 
 
 def _foreign_code(config: Config, more_names: Iterable[str], joins_cluster: bool) -> list[_Code]:
-    names = [*config.named_code(), *([config.optimizer.target] if config.optimizer else []), *more_names]
+    names = [*config.named_code(), *more_names]
     found = [_located(name, config.import_from) for name in dict.fromkeys(names) if not _is_built_in(name)]
     return found + _cluster(config) * joins_cluster
 

@@ -34,7 +34,6 @@ from loopback import loopback_bytes
 
 from evorun.compute.cluster import pool
 from evorun.config.compose import compose
-from evorun.config.overrides import single_run_settings
 from evorun.runs.assembly import build_learner
 from evorun.support.errors import RunError
 
@@ -74,7 +73,7 @@ def test_es_sends_the_centre_once_a_node_whatever_the_population(ray_at):
     sent = {}
     for population in (8, 256):
         line = f"env=pendulum env.max_steps=2 policy.hidden=[500,500] strategy.population={population} {ray_at}"
-        config = compose([], single_run_settings(f"{line} rollout.episodes=1 backend=gymnasium".split()))
+        config = compose(f"{line} rollout.episodes=1 backend=gymnasium".split())
         with contextlib.closing(build_learner(config, workers=1)) as learner:
             learner.start()
             before = loopback_bytes()

@@ -82,15 +82,14 @@ def test_random_expressions_have_one_meaning(builder, dtype, width):
     ],
 )
 def test_what_the_language_lacks_is_refused_at_the_users_line(builder, line, words):
-    with pytest.raises(UsageError, match="^Cannot compile [^\n]*$") as refusal:
+    with pytest.raises(UsageError, match=r"^Cannot compile [^\n]*$") as refusal:
         load_kernel(builder(line), "float32", 4)
     assert f"mine.py, line 13: {line}: " in str(refusal.value)
     assert words in str(refusal.value)
 
 
-def test_a_loop_that_may_not_end_is_no_reason_to_refuse_a_kernel(builder):
-    halving = "while any_lane(x > 1.0): x = where(x > 1.0, 0.5 * x, x)"
-    stepping = "for i in range(0, count, rolled(4)): store(out, i, convert(double, x))"
-    out = np.empty(4)
-    load_kernel(builder(halving, "store(out, at, convert(double, x))"), "float32", 4)(4, np.arange(8.0), out)
-    assert out.tolist() == [0, 1, 1, 0.75]
+def test_an_error_that_only_inlining_rules_out_is_no_reason_to_refuse_a_kernel(builder):
+    out = np.zeros(4)
+    build = builder("strides = local(0, 1)", "strides[0] = 2", "for i in range(0, count, strides[0]): out[i] = 1")
+    load_kernel(build, "float32", 4)(4, np.zeros(8), out)
+    assert out.tolist() == [1, 0, 1, 0]

@@ -12,9 +12,10 @@ from helpers import ROOT, SMALL, evorun, finish, launch, refused, summary
 from evorun.compute.cluster import shipping
 from evorun.compute.placement import Compute
 from evorun.config.compose import compose
-from evorun.config.files import read_mapping, to_yaml
 from evorun.config.overrides import single_run_settings
 from evorun.config.resuming import as_written, with_overrides
+from evorun.config.showing import to_yaml
+from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError
 
 RAY = "cluster=ray cluster.address"
@@ -101,10 +102,10 @@ def test_listed_files_keep_their_places_through_a_local_resume_and_from_another_
         Path("data", name, "level.txt").touch()
     line = f"{RAY}=head:6379 cluster.files=[data/x/level.txt,data/y] cluster.timeout=5"
     file, here = Path("config.yaml").absolute(), Path.cwd()
-    file.write_text(to_yaml(compose([], single_run_settings(line.split()))))
+    file.write_text(to_yaml(compose(line.split())))
     monkeypatch.chdir("data")
     for overrides in ("cluster=local", f"{RAY}=other:6379"):
-        config = with_overrides(as_written(read_mapping(file)), single_run_settings(overrides.split()))
+        config = with_overrides(as_written(read_yaml(file)), single_run_settings(overrides.split()))
         file.write_text(to_yaml(config))
     files = {Path(name): here / name for name in ("data/x/level.txt", "data/y")}
     assert Compute(config, 1)._destination(3) == ("other:6379", 5, files, 3)

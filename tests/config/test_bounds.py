@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evorun.config.checks import check_config, check_options
-from evorun.config.compose import choices, compose
-from evorun.config.overrides import single_run_settings
+from evorun.config.compose import compose
+from evorun.config.files import choices
 from evorun.support.errors import UsageError
 
 COMPONENTS = ("strategy", "optimizer", "policy")
@@ -36,7 +36,7 @@ def numeric_settings():
     for group in COMPONENTS:
         for choice in (f"{group}={name}" for name in choices(group) if name != "custom"):
             line = f"{UNSET} {choice} {UNSET_OPTIONS.get(choice, '')}"
-            data = compose([], single_run_settings(line.split())).plain()
+            data = compose(line.split()).plain()
             for path in numbers_in(data):
                 owner = data[path[0]]["_target_"] if path[0] in COMPONENTS else None
                 found.setdefault((owner, path), (choice, data, path))

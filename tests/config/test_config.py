@@ -6,8 +6,9 @@ import pytest
 import yaml
 from helpers import EVOLUTION, ROOT, SMALL, evorun, outcome, refused
 
-from evorun.config.compose import choices, compose
-from evorun.config.files import read_layers
+from evorun.config.compose import compose
+from evorun.config.files import choices
+from evorun.config.sources import Sources
 
 
 def resolved(line="", *more):
@@ -64,7 +65,7 @@ def test_a_presets_target_score_does_not_apply_to_another_task(change):
         ("optimiser.lr=1", ["optimizer.lr?"]),
         ("optimizer=adam_delta optimizer.swa=true", ["optimizer.swa"]),
         ("strategy=ga optimizer.lrr=1", ["optimizer.lr?"]),
-        ("tuning.step_size=1", ["tuning.step_size"]),
+        ("tuning.step_size=1 optimizer.lr=1", ["tuning.step_size"]),
         ("env=pendulm", ["pendulum?"]),
         ("env=CartPole-v1", ["env=gym env.id="]),
         ("env=gym", ["env.id"]),
@@ -189,7 +190,7 @@ def test_on_a_gpu_a_compiled_preset_has_a_larger_population_and_as_many_generati
 def test_files_layer_in_order_and_a_chosen_group_replaces_its_section():
     Path("a.yaml").write_text("env: pendulum\nseed: 1\nworkers: 3\nstrategy: {noise: table}\npolicy: {hidden: [5]}")
     Path("b.yaml").write_text("seed: 2\nstrategy: ga\npolicy: {activation: softsign}")
-    layered = compose(read_layers([Path("a.yaml"), Path("b.yaml")]), []).model_dump(mode="json")
+    layered = compose([], Sources([Path("a.yaml"), Path("b.yaml")])).model_dump(mode="json")
     assert layered == resolved("env=pendulum seed=2 workers=3 strategy=ga policy.hidden=[5] policy.activation=softsign")
 
 

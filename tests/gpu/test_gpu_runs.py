@@ -12,8 +12,8 @@ from torch import nn
 
 from evorun.compute import memory, placement
 from evorun.compute.workers import WorkerPool
-from evorun.config.compose import choices, compose
-from evorun.config.overrides import single_run_settings
+from evorun.config.compose import compose
+from evorun.config.files import choices
 from evorun.games.evaluator import PolicyValueEvaluator
 from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
@@ -48,7 +48,7 @@ GAME = (
 
 
 def learner_for(line):
-    return contextlib.closing(build_learner(compose([], single_run_settings(line.split())), workers=1))
+    return contextlib.closing(build_learner(compose(line.split()), workers=1))
 
 
 def tensors_in(state):
@@ -244,7 +244,7 @@ def test_the_memory_check_counts_the_threads_stacks(monkeypatch):
 )
 def test_auto_leaves_the_gpu_where_it_gets_few_long_episodes(settings, kind, advice, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("evorun"), "propagate", True)
-    config = compose([], single_run_settings(f"env=pendulum device=cuda rollout.episodes=2 {settings}".split()))
+    config = compose(f"env=pendulum device=cuda rollout.episodes=2 {settings}".split())
     for workers in (1, 64):
         with caplog.at_level(logging.INFO, "evorun"):
             assert type(problem_of(config, None).backends(placement.Compute(config, workers), None).training) is kind

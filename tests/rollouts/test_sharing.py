@@ -9,7 +9,6 @@ from rollout_cases import setting
 from test_rollouts import assert_same_bits, toy
 
 from evorun.config.compose import compose
-from evorun.config.overrides import single_run_settings
 from evorun.environments.making import EnvSpec
 from evorun.networks.base import Network
 from evorun.policies.building import policy_spec
@@ -77,7 +76,7 @@ def test_batched_episodes_are_the_usual_ones_with_any_workers(make, monkeypatch)
 def test_recurrent_and_convolutional_networks_are_batched(policy):
     shape = {"_target_": "gymnasium.wrappers.ReshapeObservation", "shape": (2, 2)}
     env_spec = EnvSpec("CartPole-v1", max_steps=30, wrappers=[shape])
-    spec = policy_spec(compose([], single_run_settings(f"policy={policy}".split())), env_spec.make())
+    spec = policy_spec(compose(f"policy={policy}".split()), env_spec.make())
     arguments = (mirrored(6, spec.network.size), Seeds(0, 2), Normalizer.empty(4))
     assert_close(batched_episodes(env_spec, spec, 1, *arguments), SerialRollouts(env_spec, spec).play(*arguments))
 

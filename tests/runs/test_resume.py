@@ -29,7 +29,7 @@ from helpers import (
 from evorun import load_policy
 from evorun.compute import interrupts
 from evorun.compute.interrupts import Interrupted
-from evorun.config.compose import choices
+from evorun.config.files import choices
 from evorun.learners.evolution import EvolutionLearner
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.runs import checkpoints

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import signal
@@ -30,7 +29,7 @@ from helpers import (
 
 from evorun.compute.threads import usable_cores
 from evorun.config.multirun import Multirun
-from evorun.config.overrides import Setting
+from evorun.config.sources import Sources
 from evorun.runs.folder import new_folder
 
 JOBLIB = "hydra/launcher=joblib hydra.launcher.n_jobs=2"
@@ -108,7 +107,7 @@ def test_ctrl_c_while_parallel_workers_start_is_quiet():
 def test_a_signal_that_hydra_turns_into_another_error_is_still_a_signal():
     script = """
 import signal
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from evorun.config.multirun import _Uncomposed
 from evorun.__main__ import main
 
 def load_sweep_config(*_, **__):
@@ -117,7 +116,7 @@ def load_sweep_config(*_, **__):
     finally:
         raise AttributeError("as from OmegaConf's own clean-up")
 
-ConfigLoaderImpl.load_sweep_config = load_sweep_config
+_Uncomposed.load_sweep_config = load_sweep_config
 main()
 """
     line = f"train -m {SMALL} seed=0,1 --out sweep"
@@ -136,7 +135,7 @@ main()
         ("seed=0,1 hydra/launcher=nothing", "nothing"),
         ("seed=0,1 hydra.sweep.dir=x", "--out"),
         ("seed=range(0,5,0)", "step"),
-        ("strategy=glob(*)", "List the values"),
+        ("seed=glob(*)", "List the values"),
         (f"{OPTUNA} strategy.sigma=interval(0,1)", "greater than 0"),
         (f"{OPTUNA} rollout.survival_weight=interval(0,1.5)", "rollout.survival_weight"),
         (f"{OPTUNA} strategy.sigma=interval(0.3,0.1)", "lower one first"),
@@ -169,16 +168,16 @@ def test_the_search_example_maximises_the_score():
     assert results["best_params"]["strategy.sigma"] == best["strategy"]["sigma"]
 
 
-def searched(line, from_file=()):
+def searched(line):
     """The values that Optuna gives each key, and the names in its results."""
     seen = {}
 
     def job(_number, overrides):
         for key, _, value in (override.partition("=") for override in overrides):
-            seen.setdefault(key, set()).add(json.loads(value))
+            seen.setdefault(key, set()).add(yaml.safe_load(value))
         return 0.0
 
-    Multirun(f"{OPTUNA} {line}".split(), from_file).launch(Path("search"), job)
+    Multirun(f"{OPTUNA} {line}".split(), Sources()).launch(Path("search"), job)
     return seen, set(yaml.safe_load(Path("search/optimization_results.yaml").read_text())["best_params"])
 
 
@@ -186,9 +185,9 @@ def test_a_search_has_the_space_that_was_written():
     seen, names = searched(
         "hydra/sweeper/sampler=random hydra.sweeper.n_trials=12 seed=range(0,2) strategy.population=interval(4,6) "
         "policy.units=interval(1,2) +env.kwargs.g=range(0.25,0.75,0.25) workers=range(4,0,-2) stop.steps=range(5,6) "
-        "optimizer.betas.0=0.5,0.6 rollout.survival_weight=interval(0,1)",
-        [Setting("policy", "lstm")],
+        "optimizer.betas.0=0.5,0.6 rollout.survival_weight=interval(0,1) policy=lstm"
     )
+    assert seen.pop("policy") == {"lstm"}
     assert names == set(seen)
     assert len(seen.pop("rollout.survival_weight")) == 12
     assert seen == {
@@ -204,7 +203,9 @@ def test_a_search_has_the_space_that_was_written():
 
 def test_a_searched_item_wins_over_the_list_that_was_written_before_it():
     jobs = []
-    search = Multirun([OPTUNA, "hydra.sweeper.n_trials=1", "policy.hidden=[4,4]", "policy.hidden.0=choice(9)"])
+    search = Multirun(
+        [OPTUNA, "hydra.sweeper.n_trials=1", "policy.hidden=[4,4]", "policy.hidden.0=choice(9)"], Sources()
+    )
     search.launch(Path("search"), lambda _, overrides: jobs.append(overrides))
     assert jobs == [["policy.hidden=[4,4]", "policy.hidden.0=9"]]
 
@@ -222,7 +223,7 @@ def test_a_local_submitit_job_sees_the_gpus_of_its_launcher(gpus, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", gpus or "")
     if gpus is None:
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
-    Multirun(["hydra/launcher=submitit_local"]).launch(Path("sweep"), job)
+    Multirun(["hydra/launcher=submitit_local"], Sources()).launch(Path("sweep"), job)
     assert Path("seen").read_text() == repr(gpus)
 
 

@@ -10,7 +10,7 @@ import torch
 from helpers import EVOLUTION, SMALL, TOY, bits, evorun, finish, launch, outcome, refused, rows, summary
 
 from evorun import load_policy
-from evorun.config.compose import choices
+from evorun.config.files import choices
 from evorun.runs import checkpoints
 
 

@@ -1,0 +1,3 @@
+# Any torch optimizer. Its options are those of its constructor.
+_target_: null
+lr: ${tuning.step_size}
