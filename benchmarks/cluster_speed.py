@@ -17,7 +17,6 @@ from benchmarks.harness import ROOT, header, row, trained
 from evorun.compute.cluster.pool import Destination, RayPool
 from evorun.config.compose import compose
 from evorun.learners.base import Learner
-from evorun.rollouts.pooled import shrinking_parts
 from evorun.runs.assembly import build_learner
 
 TESTS = ROOT / "tests/cluster"
@@ -81,7 +80,7 @@ def driver_seconds(work: Callable[[], object], repeats: int) -> tuple[float, flo
     return wall, processor
 
 
-def costs(address: str, on_ray: list[str]) -> tuple[float, float, float]:
+def costs(address: str, on_ray: list[str]) -> None:
     with contextlib.closing(RayPool(Destination(address, 30, {}, 2), dict)) as pool:
         pool.start()
 
@@ -96,18 +95,6 @@ def costs(address: str, on_ray: list[str]) -> tuple[float, float, float]:
     row("a generation of two empty tasks, in wall time", f"{generation * 1e3:.1f} ms")
     row("each task, in the driver's processor time", f"{task * 1e3:.2f} ms")
     row("each member, in the driver's processor time", f"{member * 1e6:.1f} µs")
-    return generation, task, member
-
-
-def estimate(per_core: dict[str, float], generation: float, task: float, member: float) -> None:
-    cores = (10, 30, 100, 300, 1000)
-    header("Estimated speed-up over one core", *(f"{count:,} cores" for count in cores))
-    for backend, population in (("gymnasium", LARGE), ("compiled", LARGE), ("compiled", 10 * LARGE)):
-        work, gains = population * 1000 / per_core[backend], []
-        for count in cores:
-            tasks = len(list(shrinking_parts(range(population), count, BACKENDS[backend][1])))
-            gains.append(work / (max(work / count, tasks * task) + generation + population * member))
-        row(f"{backend}, population {population:,}", *(f"{gain:,.0f}" for gain in gains))
 
 
 def main() -> None:
@@ -120,10 +107,8 @@ if __name__ == "__main__":
     loopback = importlib.import_module("loopback")
     with loopback.two_nodes() as cluster:
         ray_at = ["cluster=ray", f"cluster.address={cluster.address}"]
-        speed = speeds(ray_at)
+        speeds(ray_at)
         print()
         traffic(ray_at, loopback.loopback_bytes)
         print()
-        measured = costs(cluster.address, ray_at)
-        print()
-        estimate(speed, *measured)
+        costs(cluster.address, ray_at)

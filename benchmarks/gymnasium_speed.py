@@ -54,9 +54,9 @@ def main() -> None:
             rounds.append(speeds)
     ours, same_actions, random_actions = np.transpose(rounds)
     evotorch = peer("evotorch_pgpe.py", 3 * SECONDS)["steps_per_second"]
-    header("Program", "Steps a second", "evorun's ratio", "Rounds")
+    header("Program", "Steps a second", "Median of evorun's ratios", "Their range")
     row("evorun, Gymnasium back end, 2 workers", f"{np.median(ours):,.0f}", "", "")
     for name, bare in (("the policy's actions", same_actions), ("random actions", random_actions)):
         title, ratios = f"two processes that only call `env.step`, with {name}", ours / bare
         row(title, f"{np.median(bare):,.0f}", f"{np.median(ratios):.0%}", f"{ratios.min():.0%} to {ratios.max():.0%}")
-    row("EvoTorch's VecGymNE, one process", f"{evotorch:,.0f}", f"{np.median(ours) / evotorch:.1f}×", "")
+    row("EvoTorch's VecGymNE, one process", f"{evotorch:,.0f}", f"{np.median(ours / evotorch):.1f}×", "")

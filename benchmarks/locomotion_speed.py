@@ -37,7 +37,7 @@ def one_round(name: str, env_id: str) -> tuple[float, float, float]:
 
 
 def main() -> None:
-    header("Task", "`mj_step`", "evorun, 1 thread", "Ratio", "2 threads", "Gain")
+    header("Task", "`mj_step`", "evorun, 1 thread", "Ratio of medians", "2 threads", "Gain")
     on_one_thread = {}
     for name, env_id in TASKS.items():
         bare, one, two = np.median([one_round(name, env_id) for _ in range(ROUNDS)], axis=0)

@@ -8,13 +8,13 @@ from benchmarks.harness import FRESH_SEEDS, ROOT, header, row, sweep, trained
 
 
 def main() -> None:
-    header("Settings", "Scores", "Mean loop seconds")
+    header("Settings", "Scores")
     seeds = f"seed=range({FRESH_SEEDS.start},{FRESH_SEEDS.stop})"
     for env, episodes in (("cartpole", 20), ("pendulum", 100), ("hopper", 5)):
         for strategy in ("pgpe", "snes", "cma_es"):
             runs = sweep(f"env={env}", f"strategy={strategy}", seeds, f"eval.score_episodes={episodes}")
             scores = ", ".join(f"{run['score']:.0f}" for run in runs)
-            row(f"`env={env} strategy={strategy}`", scores, f"{sum(run['seconds'] for run in runs) / len(runs):.1f}")
+            row(f"`env={env} strategy={strategy}`", scores)
 
     with tempfile.TemporaryDirectory() as modules:
         examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
@@ -23,4 +23,4 @@ def main() -> None:
         for policy in ((), ("policy=mlp", "policy.hidden=[8]", "stop.generations=100")):
             with trained(*blind, *policy, f"seed={FRESH_SEEDS[0]}") as run:
                 name = f"CartPole without velocities, {'no memory' if policy else '`policy=lstm`'}"
-                row(name, f"{run.summary['score']:.0f}", f"{run.summary['seconds']:.1f}")
+                row(name, f"{run.summary['score']:.0f}")

@@ -57,12 +57,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _complete(ctx: typer.Context, incomplete: str) -> list[str]:
-    from evorun.cli.completion import complete
-
-    return complete(list(ctx.params["overrides"] or ()), incomplete, map(Path, ctx.params["config_dir"] or ()))
-
-
 @app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
@@ -91,11 +85,7 @@ def _command() -> Iterator[None]:
 def train(
     overrides: Annotated[
         list[str] | None,
-        typer.Argument(
-            help="Settings, such as env=pendulum strategy=ga stop.seconds=30.",
-            metavar="[OVERRIDE]...",
-            autocompletion=_complete,
-        ),
+        typer.Argument(help="Settings, such as env=pendulum strategy=ga stop.seconds=30.", metavar="[OVERRIDE]..."),
     ] = None,
     multirun: Annotated[bool, typer.Option("--multirun", "-m", help="Sweep over lists, such as seed=0,1,2.")] = False,
     config: Annotated[

@@ -1,27 +1,43 @@
-"""What a shell can offer for an override. It reads the YAML files alone, since Hydra is slow to import."""
+"""Completing an override of `train`, from the YAML files alone: Hydra is slow to import, and Typer to parse."""
 
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from evorun.config.files import BUILT_IN, GLOBAL, GROUPS, choices, read_file
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
+_TAKING_A_VALUE = ("--config", "--config-dir", "-cd", "--out", "--cfg")
 _DERIVED = ("_checksum", "format_version", ".name")
 
 
-def complete(earlier: list[str], word: str, own_folders: Iterable[Path]) -> list[str]:
-    folders = [BUILT_IN, *(folder.expanduser() for folder in own_folders)]
-    # bash splits `env=ho` into three words, and replaces only the last.
-    typed = " ".join(os.environ.get("COMP_WORDS", "").split()[: int(os.environ.get("COMP_CWORD", 0)) + 1])
-    line = re.sub(" ?= ?", "=", typed).split()[-1] if "=" in typed.split()[-2 if word else -1 :] else word
-    key, equals, _ = line.partition("=")
+def answer(shell: str) -> bool:
+    """To the scripts that Typer installs. False leaves it to Typer, which knows the commands and options."""
+    line = os.environ.get("_TYPER_COMPLETE_ARGS", "")
+    if shell == "bash":  # which splits `env=ho` into three words, and replaces only the last
+        words = [*os.environ["COMP_WORDS"].splitlines(), ""][: int(os.environ["COMP_CWORD"]) + 1]
+        line = re.sub(" ?= ?(?=.)| (?==$)", lambda found: found[0].strip(), " ".join(words))
+    *earlier, word = re.sub("(--config-dir)=", r"\1 ", line).split(" ")
+    if shell not in ("bash", "zsh", "fish") or earlier[1:2] != ["train"] or earlier[-1] in _TAKING_A_VALUE:
+        return False
+    own = (Path(name).expanduser() for flag, name in pairwise(earlier) if flag in ("--config-dir", "-cd"))
+    found = _candidates(dict(text.partition("=")[::2] for text in earlier), word, [BUILT_IN, *own])
+    if shell == "bash" and "=" in word:
+        found = [candidate.partition("=")[2] for candidate in found]
+    if found and os.environ.get("_TYPER_COMPLETE_FISH_ACTION") != "is-args":
+        print(f"compadd -- {shlex.join(found)}" if shell == "zsh" else "\n".join(found))
+    return bool(found)
+
+
+def _candidates(chosen: dict[str, str], word: str, folders: list[Path]) -> list[str]:
+    key, equals, beginning = word.partition("=")
     if equals:
-        return [f"{key}=" * ("=" in word) + name for name in choices(key.lstrip("+"), folders)]
-    chosen = dict(line.partition("=")[::2] for line in " ".join(earlier).replace(" = ", "=").split())
+        return [f"{key}={name}" for name in choices(key.lstrip("+"), folders) if name.startswith(beginning)]
     keys = {"+" * (file.parent.name not in GROUPS) + file.parent.name for at in folders for file in at.glob("*/*.yaml")}
     keys.update(_keys("", "config", folders))
     for group in GROUPS:

@@ -1,6 +1,7 @@
 """What Hydra's users are used to. Where Hydra can compose the same files by itself, it is the reference."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -57,6 +58,14 @@ def test_an_own_option_extends_a_built_in_one_with_its_presets_and_wins_over_the
     assert flat("env=pendulum strategy=big_ga") == {**expected, "strategy.name": "big_ga"}
     assert flat("strategy=calm") == {**flat("strategy=ars strategy.top_fraction=0.25"), "strategy.name": "calm"}
     assert shown("cluster=lab") == shown("cluster=ray cluster.address=head:6379")
+
+
+def test_the_docs_examples_compose():
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+    assert "g: 1.62" in evorun(f"{example_command('docs/configuration.md')} +experiment=small_ga --cfg job").stdout
+    text = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)[1]
+    write({"a.yaml": text, "base.yaml": "seed: 3"})
+    assert shown("--config a.yaml") == shown("seed=3 strategy=ga policy.hidden=[32,32]")
 
 
 def test_an_own_tuned_section_applies_by_strategy():

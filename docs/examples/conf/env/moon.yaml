@@ -1,0 +1,3 @@
+defaults: [pendulum, _self_]
+
+kwargs: {g: 1.62}
