@@ -22,5 +22,5 @@ def main() -> None:
         for strategy in ("es", "ga"):
             report(f"env={env} strategy={strategy}", target)
     for optimizer in choices("optimizer"):
-        if optimizer != "ranger":
+        if optimizer not in ("ranger", "custom"):
             report(f"env=cartpole optimizer={optimizer}", TARGETS["cartpole"], FRESH_SEEDS[:2])

@@ -1,4 +1,4 @@
-"""Two Ray nodes of one CPU each, on loopback: their speed, their traffic, and what their costs imply at scale."""
+"""Two Ray nodes of one CPU each, on loopback: their speed, their traffic, and the driver's costs."""
 
 import contextlib
 import functools
@@ -21,16 +21,20 @@ from evorun.runs.assembly import build_learner
 
 TESTS = ROOT / "tests/cluster"
 CHEETAH = ("env=half_cheetah", "policy.hidden=[]", "eval.episodes=2", "eval.score_episodes=1")
-# Each back end with a population whose generations take over a second, and its unit of a share.
-BACKENDS = {"compiled": (6144, 32), "gymnasium": (32, 1)}
-LARGE = 10_000  # members, of 1,000 steps each
+POPULATIONS = {"compiled": 6144, "gymnasium": 32}  # whose generations take over a second
 
 
-def speeds(on_ray: list[str]) -> dict[str, float]:
-    """Returns each back end's steps a second on one core."""
-    header("Back end", "Population", "Seconds a generation", "Local steps a second", "On Ray", "Ratio", "Rounds")
-    per_core = {}
-    for backend, (population, _) in BACKENDS.items():
+def speeds(on_ray: list[str]) -> None:
+    header(
+        "Back end",
+        "Population",
+        "Seconds a generation",
+        "Local steps a second",
+        "On Ray",
+        "Median of ratios",
+        "Their range",
+    )
+    for backend, population in POPULATIONS.items():
         settings = [*CHEETAH, f"backend={backend}", f"strategy.population={population}", "stop.generations=6"]
         rounds = []
         for _ in range(7):
@@ -41,8 +45,6 @@ def speeds(on_ray: list[str]) -> dict[str, float]:
         ratios = [on_cluster / here for here, on_cluster, _ in rounds]
         figures = (f"{seconds:.1f}", f"{local:,.0f}", f"{remote:,.0f}", f"{median(ratios):.0%}")
         row(backend, f"{population:,}", *figures, f"{min(ratios):.0%} to {max(ratios):.0%}")
-        per_core[backend] = local / 2
-    return per_core
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ defaults:
   - policy: mlp
   - optimizer: ranger
   - strategy: es
+  - env/gym  # so that an option needs only what differs from it
   - env: cartpole
 
 seed: 0

@@ -23,6 +23,7 @@ TOY = "env=gym policy.hidden=[] strategy.population=8 eval.episodes=2 eval.score
 
 
 EVOLUTION = sorted(set(choices("strategy")) - {"alphazero", "custom"})
+OPTIMIZERS = sorted(set(choices("optimizer")) - {"custom"})
 _launched = []
 
 

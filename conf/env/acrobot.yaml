@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: Acrobot-v1
 
 tuned:

@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: Ant-v5
 
 tuned:

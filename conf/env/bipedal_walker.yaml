@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: BipedalWalker-v3
 
 tuned:

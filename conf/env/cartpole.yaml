@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: CartPole-v1
 
 tuned:

@@ -1,7 +1,5 @@
 # Any two-player OpenSpiel game, and the base of the game presets.
 defaults:
-  - gym
-  - _self_
   - override /strategy: alphazero
 
 opponent: random

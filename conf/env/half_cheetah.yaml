@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: HalfCheetah-v5
 
 tuned:

@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: Hopper-v5
 
 tuned:

@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: LunarLander-v3
 
 tuned:

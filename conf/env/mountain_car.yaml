@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: MountainCar-v0
 
 tuned:

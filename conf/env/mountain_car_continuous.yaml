@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: MountainCarContinuous-v0
 
 tuned:

@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: Pendulum-v1
 
 tuned:

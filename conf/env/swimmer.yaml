@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: Swimmer-v5
 
 tuned:

@@ -1,5 +1,3 @@
-defaults: [gym, _self_]
-
 id: Walker2d-v5
 
 tuned:

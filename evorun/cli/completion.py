@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from evorun.config.files import BUILT_IN, GLOBAL, GROUPS, choices, read_file
+from evorun.config.files import BUILT_IN, GLOBAL, GROUPS, choices, flat, read_option
 from evorun.support.errors import UsageError
-from evorun.support.nested import leaves
 
 _TAKING_A_VALUE = ("--config", "--config-dir", "-cd", "--out", "--cfg")
 _DERIVED = ("_checksum", "format_version", ".name")
@@ -39,7 +38,7 @@ def _candidates(chosen: dict[str, str], word: str, folders: list[Path]) -> list[
     if equals:
         return [f"{key}={name}" for name in choices(key.lstrip("+"), folders) if name.startswith(beginning)]
     keys = {"+" * (file.parent.name not in GROUPS) + file.parent.name for at in folders for file in at.glob("*/*.yaml")}
-    keys.update(_keys("", "config", folders))
+    keys.update(_keys("", "config", folders), _keys("env", "gym", folders) if word.startswith("env") else ())
     for group in GROUPS:
         for name in [chosen[group]] if chosen.get(group) in choices(group, folders) else choices(group, folders):
             keys.update(_keys(group, name, folders) if word.startswith(group) else ())
@@ -49,12 +48,10 @@ def _candidates(chosen: dict[str, str], word: str, folders: list[Path]) -> list[
 
 def _keys(group: str, name: str, folders: list[Path]) -> Iterator[str]:
     """Of an option, and of those that it extends."""
-    for path in (folder / group / f"{name}.yaml" for folder in folders[: None if group else 1]):
+    for folder in folders if group else [BUILT_IN]:
         with contextlib.suppress(UsageError, RecursionError):
-            file = read_file(path, "", None)
-            for key, value, _ in file.settings("" if file.package == GLOBAL else group):
-                yield from (
-                    key for key, _ in leaves({key: value}) if not key.endswith(_DERIVED) and ".tuned" not in key
-                )
-            for base in file.defaults:
+            file = read_option(folder, f"{group}/{name}".lstrip("/"))
+            keys = flat(file.settings("" if file.package == GLOBAL else group))
+            yield from (key for key in keys if not key.endswith(_DERIVED) and ".tuned" not in key)
+            for base in file.defaults if group else ():
                 yield from _keys(group, base, folders) if isinstance(base, str) and base != "_self_" else ()

@@ -10,7 +10,7 @@ from hydra.core.override_parser.types import Override
 
 from evorun.config import presets
 from evorun.config.checks import check_whole, component_class
-from evorun.config.files import GROUPS, TYPED, Setting, choices, is_standing_group
+from evorun.config.files import GROUPS, TYPED, Setting, choices, flat, is_standing_group
 from evorun.config.interpolation import Tree, escaped, is_referred_to
 from evorun.config.overrides import is_for_hydra, refuse_unsupported, single_run_overrides
 from evorun.config.schema import Config
@@ -18,7 +18,6 @@ from evorun.config.sources import Selection, Sources
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
 
-_OUR_INTERPOLATIONS = ("optimizer.lr", "tuning.sgd_gain")  # on which no adjustment depends
 _log = logging.getLogger(__name__)
 
 
@@ -31,20 +30,32 @@ class Draft(NamedTuple):
     selection: Selection
 
     def checked(self) -> Config:
-        given, preset, data = _values(self.yours), _values(self.preset), self.tree.job()
+        given, preset = flat(self.yours), flat(self.preset)
         _refuse_other_kind(given, preset)
-        config = check_whole(data, self._is_helper)
+        config = check_whole(self.tree.job(), self._is_helper)
         changed = [key for key, value in leaves(config.plain()) if key in given and preset.get(key) != value]
         _refuse_idle_settings(config, changed)
         return config
 
     def _is_helper(self, key: str) -> bool:
         """One in a file stays a helper when what reads it is overridden. One that is typed must have an effect."""
-        layers = [_values(layer.settings) for layer in self.selection.layers]
-        in_effect = _values(self.preset + self.yours)
-        is_typed = key in _values([setting for setting in self.yours if setting.origin == TYPED])
-        is_ours = key.startswith("tuning.") and key not in _values(self.yours)
-        return is_ours or any(is_referred_to(key, values) for values in [in_effect, *layers * (not is_typed)])
+        origin = next((setting.origin for setting in reversed(self.yours) if key in flat([setting])), None)
+        readers = [self.preset + self.yours, *(layer.settings for layer in self.selection.layers if origin != TYPED)]
+        if any(is_referred_to(key, flat(settings)) for settings in readers):
+            return True
+        if key in flat(self.preset) and key.startswith("tuning."):
+            if origin:
+                raise UsageError(f"{key} would do nothing: this optimizer.lr does not use it. Leave one of them out.")
+            return True
+        for layer in self.selection.layers:
+            if (
+                layer.file.origin == origin
+                and not layer.file.package
+                and not layer.name.startswith(GROUPS)
+                and layer.file.content.keys() & Config.model_fields
+            ):
+                raise UsageError(f"{origin} sets {key}. For the top level, begin that file with # @package _global_.")
+        return False
 
 
 def compose(overrides: Sequence[str], sources: Sources | None = None) -> Config:
@@ -59,72 +70,75 @@ def draft(
     is_partial: bool = False,
 ) -> Draft:
     """`number` is the job's. Choosing a group replaces its section in the files of --config, but for `keeping`."""
-    picks, typed = {}, []
-    for override in overrides:
-        key, value = override.key_or_group, override.value()
-        if is_standing_group(group := key.removesuffix(".name")):
-            picks[group] = f"{group}={override.get_value_element_as_str() if type(value) is str else repr(str(value))}"
-        elif sources.is_group(key):
-            picks[override.get_key_element()] = str(override.input_line)
-        else:
-            typed.append(Setting(key, value))
-    replaced, base = picks.keys() - set(keeping), _hydra_section(overrides, number)
-
-    selection = sources.select([*picks.values()], is_partial)
-    preset, yours = _layered(selection, selection.chosen, replaced, sources)
-    values = _current(base, preset + yours + typed)
-    saved = {layer.file.origin for layer in selection.layers if layer.file.is_saved}
-    given = {key: values[key] for key in _values([setting for setting in yours if setting.origin not in saved] + typed)}
-    if implied := presets.implied_choices(selection.chosen, _values(preset), given):
-        env, selection = selection.chosen["env"], sources.select([*picks.values(), *implied], is_partial)
-        preset, yours = _layered(selection, {**selection.chosen, "env": env}, replaced, sources)
-        values = _current(base, preset + yours + typed)
-    yours, base["hydra"]["runtime"]["choices"] = yours + typed, dict(selection.chosen)
-    for key in [*_values(yours), *picks, *(group for layer in selection.layers for group in layer.file.choices)]:
+    picks, typed = _picks_and_values(overrides, sources)
+    selection, replaced = sources.select([*picks.values()], is_partial), picks.keys() - {*keeping}
+    preset, yours = _layered(selection, selection.chosen, replaced, typed, sources)
+    for key in [*flat(yours), *picks, *(group for layer in selection.layers for group in layer.file.choices)]:
         refuse_unsupported(key)
-    preset += presets.adjustments(_values(preset), {key: values[key] for key in _values(yours)}, values)
+
+    base = _hydra_section(overrides, number, flat(yours))
+    values = _current(base, preset, yours)
+    saved = {layer.file.origin for layer in selection.layers if layer.file.is_saved}
+    if "env.id" in flat([setting for setting in yours if setting.origin not in saved]) and (
+        implied := presets.implied_env(selection.chosen["env"], flat(preset), values["env.id"])
+    ):
+        env, selection = selection.chosen["env"], sources.select([*picks.values(), f"env={implied}"], is_partial)
+        preset, yours = _layered(selection, {**selection.chosen, "env": env}, replaced, typed, sources)
+        yours = [setting for setting in yours if setting.key != "env.name"]
+        values = _current(base, preset, yours)
+
+    base["hydra"]["runtime"]["choices"] = dict(selection.chosen)
+    preset += presets.adjustments(flat(preset), {key: values[key] for key in flat(yours)}, values)
     tree = Tree(base, [setting for setting in preset + yours if not setting.key.startswith(presets.TUNED)])
     return Draft(tree, preset, yours, selection)
 
 
+def _picks_and_values(overrides: list[Override], sources: Sources) -> tuple[dict[str, str], list[Setting]]:
+    """The overrides of groups, as Hydra takes them, and the others."""
+    picks, values = {}, []
+    for override in overrides:
+        key, value = override.key_or_group, override.value()
+        if is_standing_group(group := key.removesuffix(".name")):
+            picks[group] = f"{group}={override.get_value_element_as_str() if type(value) is str else repr(str(value))}"
+        elif sources.is_group(key) and not isinstance(value, dict):
+            picks[override.get_key_element()] = str(override.input_line)
+        else:
+            values.append(Setting(key, value))
+    return picks, values
+
+
 def _layered(
-    selection: Selection, chosen: dict[str, Any], replaced: set[str], sources: Sources
+    selection: Selection, chosen: dict[str, Any], replaced: set[str], typed: list[Setting], sources: Sources
 ) -> tuple[list[Setting], list[Setting]]:
-    """Our settings, and those of the user's files. Each comes with what its `tuned` sections add."""
+    """The presets' settings, and the user's."""
+    named = (group for group in GROUPS if group != "cluster")  # whose name is its kind
     ours = [setting for layer in selection.layers if layer.is_ours for setting in layer.settings]
-    ours += [Setting(f"{group}.name", selection.chosen[group], "the group's choice") for group in GROUPS[:-1]]
+    ours += [Setting(f"{group}.name", selection.chosen[group], "the group's choice") for group in named]
     yours = []
     for layer in (layer for layer in selection.layers if not layer.is_ours):
         dropped = {group for group, name in layer.file.choices.items() if layer.file.is_saved and chosen[group] != name}
-        dropped |= set() if layer.name else {*GROUPS} & (layer.chosen_later | replaced)
+        dropped |= set() if layer.chosen_later is None else {*GROUPS} & (layer.chosen_later | replaced)
         yours += [setting for setting in layer.settings if setting.key.partition(".")[0] not in dropped]
-    strategies = [layer.name.removeprefix("strategy/") for layer in selection.layers if layer.name[:9] == "strategy/"]
-    known, present = choices("strategy", sources.folders), _values(ours)
-    tuned = [  # ours give way where another policy or strategy has no such option
-        setting
-        for setting in presets.tuned(ours, strategies, known)
-        if setting.key in present or not setting.key.startswith(("policy.", "strategy."))
-    ]
-    return ours + tuned, presets.tuned(yours, strategies, known) + yours
+    yours += typed
+
+    strategies = [layer.name.removeprefix("strategy/") for layer in selection.options("strategy")]
+    preset = ours + presets.tuned(ours, yours, strategies, choices("strategy", sources.folders))
+    return presets.for_final_optimizer(preset, yours, {layer.file.origin for layer in selection.options("optimizer")})
 
 
-def _hydra_section(overrides: list[Override], number: int) -> dict[str, Any]:
+def _hydra_section(overrides: list[Override], number: int, given: dict[str, Any]) -> dict[str, Any]:
     """What interpolations can read of Hydra's own."""
-    dirname = get_overrides_dirname([o for o in overrides if not is_for_hydra(o.key_or_group)], [], ",", "=")
+    form = {"exclude_keys": [], "item_sep": ",", "kv_sep": "="}
+    form = {name: given.get(f"hydra.job.config.override_dirname.{name}", usual) for name, usual in form.items()}
+    dirname = get_overrides_dirname([o for o in overrides if not is_for_hydra(o.key_or_group)], **form)  # type: ignore[arg-type]
     job = {"num": number, "id": str(number), "name": "evorun", "override_dirname": dirname}
-    section = {"job": job, "runtime": {"cwd": str(Path.cwd())}, "sweep": {"subdir": str(number)}}
-    return {"hydra": escaped(section)}
+    return {"hydra": escaped({"job": job, "runtime": {"cwd": str(Path.cwd())}, "sweep": {"subdir": str(number)}})}
 
 
-def _values(settings: list[Setting]) -> dict[str, Any]:
-    return {key: value for setting in settings for key, value in leaves({setting.key: setting.value})}
-
-
-def _current(base: dict[str, Any], settings: list[Setting]) -> dict[str, Any]:
-    """The values before the presets' adjustments, which depend on them. They may come from `${oc.env:NAME}`."""
-    values = _values(settings)
-    is_final = not any("${" in str(value) for key, value in values.items() if key not in _OUR_INTERPOLATIONS)
-    return values if is_final else values | dict(leaves(Tree(base, settings).so_far()))
+def _current(base: dict[str, Any], preset: list[Setting], yours: list[Setting]) -> dict[str, Any]:
+    """The values that the presets' adjustments depend on. Only the user's may need resolving, which is slow."""
+    is_plain = not any("${" in str(setting.value) for setting in yours)
+    return flat(preset + yours) | ({} if is_plain else dict(leaves(Tree(base, preset + yours).so_far())))
 
 
 def _refuse_other_kind(given: dict[str, Any], preset: dict[str, Any]) -> None:

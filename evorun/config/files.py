@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from evorun.config.migrations import migrated
+from evorun.config.migrations import is_saved, migrated
 from evorun.config.yaml_files import read_yaml_and_header
 from evorun.support.errors import UsageError
+from evorun.support.nested import leaves
 
 BUILT_IN = Path(str(importlib.resources.files("evorun.conf"))).resolve()
 ROOT = BUILT_IN / "config.yaml"
@@ -26,8 +27,9 @@ class Setting(NamedTuple):
 class File(NamedTuple):
     origin: str
     package: str | None  # where its keys go, if its header says
-    defaults: list[Any]  # as Hydra takes them, less `choices`
+    defaults: list[Any]  # as Hydra takes them, less the choices
     choices: dict[str, Any]  # an option for each group that it overrides
+    first_choices: dict[str, Any]  # the same without `override`, which an experiment that it includes can change
     content: dict[Any, Any]
     is_saved: bool  # whether it is a run's, and so whole by itself
 
@@ -50,26 +52,43 @@ def is_standing_group(name: str) -> bool:
     return name in GROUPS or name.startswith("hydra/")
 
 
-def read_file(path: Path, origin: str, package: str | None) -> File:
-    """At the top level a group can also be chosen as `env: NAME`, by `env.name`, or without `override`."""
+def flat(settings: list[Setting]) -> dict[str, Any]:
+    """The last value of each dotted key."""
+    return {key: value for setting in settings for key, value in leaves({setting.key: setting.value})}
+
+
+def read_option(folder: Path, name: str) -> File:
+    """`name` is as in a defaults list, such as env/hopper."""
+    path, group = folder / f"{name.removesuffix('.yaml')}.yaml", name.rpartition("/")[0]
+    shown = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    origin, package = (f"evorun's {name}.yaml", group or GLOBAL) if folder == BUILT_IN else (shown, None)
+    return read_file(path, origin, package, may_choose=path != ROOT and name.partition("/")[0] not in GROUPS)
+
+
+def read_file(path: Path, origin: str, package: str | None = GLOBAL, may_choose: bool = True) -> File:
+    """`may_choose` lets it choose a group also as `env: NAME`, by `env.name`, or without `override`."""
     mapping, header = read_yaml_and_header(path)
     package = found[1] if (found := re.search(r"^#\s*@package +(\S+)", header, re.MULTILINE)) else package
-    content, defaults, chosen = migrated(mapping, for_overriding=True), [], {}
-    entries = content.pop("defaults", None) or []
+    content = migrated(mapping, for_overriding=True)
+    entries, file = content.pop("defaults", None) or [], File(origin, package, [], {}, {}, content, is_saved(content))
     for entry in entries if isinstance(entries, list) else [entries]:
         for key, option in entry.items() if isinstance(entry, dict) else [(entry, None)]:
             if not isinstance(key, str) or not key.strip():
                 raise UsageError(f"{path}: cannot use {entry!r} in defaults. Write - FILE, or - env: pendulum.")
-            if isinstance(entry, dict) and is_standing_group(group := key.split()[-1].lstrip("/")) and path != ROOT:
-                chosen[group] = option
+            group = key.split()[-1].lstrip("/")
+            if not isinstance(entry, dict):  # as in env/hopper
+                group, _, option = group.rpartition("/")
+            if key.startswith("override ") and is_standing_group(group):
+                file.choices[group] = option
+            elif may_choose and is_standing_group(group) and "@" not in key:
+                file.first_choices[group] = option
             else:
-                defaults.append({key: option} if isinstance(entry, dict) else key)
-    is_saved = "format_version" in content and isinstance(content.get("env"), dict) and "xml_checksum" in content["env"]
-    if is_saved:
-        chosen |= {group: _nearest_built_in(group, content.get(group)) for group in GROUPS if content.get(group)}
-    elif package == GLOBAL:
-        chosen |= {group: name for group in GROUPS if (name := _pop_choice(content, group)) is not None}
-    return File(origin, package, defaults, chosen, content, is_saved)
+                file.defaults.append({key: option} if isinstance(entry, dict) else key)
+    if file.is_saved:
+        file.choices.update({group: _nearest_built_in(group, content[group]) for group in GROUPS if content.get(group)})
+    elif may_choose and package == GLOBAL:
+        file.choices.update({group: name for group in GROUPS if (name := _pop_choice(content, group)) is not None})
+    return file
 
 
 def _pop_choice(content: dict[Any, Any], group: str) -> Any:

@@ -11,6 +11,8 @@ _NEVER_MEANT = ("name", "xml_checksum", "model_checksum", "format_version")
 def unknown_key(key: str, settings: Iterable[str]) -> UsageError:
     if meant := _likely(key, [other for other in dict.fromkeys(settings) if _last(other) not in _NEVER_MEANT]):
         hint = f"Did you mean {' or '.join(meant)}?"
+    elif key == "experiment":
+        hint = "For a group of your own, add its folder with --config-dir."
     elif key.startswith("env."):
         hint = "The environment's own keywords go under env.kwargs."
     else:

@@ -8,15 +8,20 @@ from evorun.support.errors import UsageError
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
 
 
+def is_saved(config: dict[str, Any]) -> bool:
+    """By a key that every run has written, and that no user would."""
+    return isinstance(config.get("env"), dict) and "xml_checksum" in config["env"]
+
+
 def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, Any]:
     """A file that a user wrote, which has only some of the keys, stays as it is."""
-    version, env = config.get("format_version"), config.get("env")
+    version = config.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UsageError(f"This configuration has format {version}, from a later evorun. Upgrade evorun to open it.")
     if isinstance(policy := config.get("policy"), dict) and isinstance(policy.get("_target_"), str):
         config = {**config, "policy": {**policy, "_target_": _moved(policy["_target_"])}}
-    if version is None and isinstance(env, dict) and "xml_checksum" in env:
-        return {**config, "env": _env_from_format_1(env, for_overriding), "format_version": 2}
+    if version is None and is_saved(config):
+        return {**config, "env": _env_from_format_1(config["env"], for_overriding), "format_version": 2}
     return config
 
 

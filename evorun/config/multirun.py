@@ -19,7 +19,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from evorun.config.compose import Draft, draft
-from evorun.config.files import choices, is_standing_group
+from evorun.config.files import choices, flat, is_standing_group
 from evorun.config.interpolation import escaped
 from evorun.config.overrides import expand_sweep, is_for_hydra, parse_override, sample_search, single_run_overrides
 from evorun.config.search import for_optuna, with_whole_intervals
@@ -46,9 +46,15 @@ class JobRecipe(NamedTuple):
     keeping: set[str]  # the groups that a file sweeps, and whose sections there therefore stay
     for_hydra: list[Override]
     is_search: bool
+    plugin_settings: dict[str, Any]  # of the whole sweep
 
     def draft(self, number: int, lines: list[str]) -> Draft:
-        return draft([*single_run_overrides(lines), *self.for_hydra], self.sources, number, self.keeping)
+        job = draft([*single_run_overrides(lines), *self.for_hydra], self.sources, number, self.keeping)
+        if _plugin_settings(job) != self.plugin_settings:
+            raise UsageError(
+                f"{' '.join(lines)} brings its own launcher or sweeper settings. Give it a sweep of its own."
+            )
+        return job
 
     def folder_name(self, number: int, job: Draft) -> str:
         name = str(job.tree.resolved("hydra.sweep.subdir"))
@@ -83,10 +89,10 @@ class Multirun:
         self.runs_elsewhere = self.launcher == "SlurmLauncher"
 
         keeping = {override.key_or_group for override in params} - {override.key_or_group for override in typed}
-        self.recipe = JobRecipe(sources, keeping, for_hydra, self.is_search)
+        self.recipe = JobRecipe(sources, keeping, for_hydra, self.is_search, _plugin_settings(common))
         # As in a single run, the last value given for a key is the one that counts.
         last = {o.key_or_group: o for o in [*params, *typed] if not is_for_hydra(o.key_or_group)}
-        self.for_jobs = [_plain(override, sources) for override in last.values()]
+        self.for_jobs = [_spelt_out(override, sources) for override in last.values()]
         self.lines = [str(override.input_line) for override in self.for_jobs]
         if self.is_search:
             self.for_jobs = with_whole_intervals(self.for_jobs, lambda lines: self.recipe.draft(0, lines).checked())
@@ -144,8 +150,10 @@ def single_run(texts: list[str], sources: Sources) -> Draft | None:
     """None where `hydra.mode` asks for a sweep."""
     fixed = [override for override in map(parse_override, texts) if not override.is_sweep_override()]
     common = draft(fixed, sources, is_partial=len(fixed) < len(texts))
-    if str(common.tree.resolved("hydra.mode")).upper() == "MULTIRUN":
+    if (mode := common.tree.resolved("hydra.mode")) == "MULTIRUN":
         return None
+    if mode not in (None, "RUN"):
+        raise UsageError(f"hydra.mode cannot be {mode!r}. Use RUN or MULTIRUN.")
     single_run_overrides(texts)
     if common.tree.resolved("hydra.sweeper.params"):
         _log.info("This is one run. hydra.sweeper.params takes effect with -m.")
@@ -173,11 +181,16 @@ def _hydra_config(common: Draft, sources: Sources) -> tuple[Any, list[Override]]
     return config, [parse_override(line, sweeping=True) for line in lines]
 
 
+def _plugin_settings(job: Draft) -> dict[str, Any]:
+    given = flat(job.yours) | job.selection.chosen
+    return {key: value for key, value in given.items() if key.replace(".", "/").startswith(_PLUGIN_GROUPS)}
+
+
 def _kind(plugin: Any) -> str:
     return str((plugin or {}).get("_target_")).rpartition(".")[2]
 
 
-def _plain(override: Override, sources: Sources) -> Override:
+def _spelt_out(override: Override, sources: Sources) -> Override:
     """With a `glob` spelt out, and without a needless `+`, which would end up in a search's results."""
     key, (head, _, value) = override.key_or_group, str(override.input_line).partition("=")
     if isinstance(pattern := override.value(), Glob):

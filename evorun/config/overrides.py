@@ -16,7 +16,9 @@ from evorun.config.files import Setting
 from evorun.support.errors import UsageError
 
 _ALWAYS_TEXT = {"init_from", "env.id", "import_from", "env.opponent", "cluster.address", "env.kwargs.xml_file"}
-_FOR_SWEEPS = ("hydra.launcher", "hydra.sweeper", "hydra.sweep.subdir", "hydra.mode")
+_FOR_SWEEPS = (
+    r"hydra\.(launcher|sweeper|sweep\.subdir|mode|job\.config\.override_dirname\.(exclude_keys|(kv|item)_sep))\b"
+)
 _MAX_JOBS = 100_000
 _MAX_COMBINATIONS_CHECKED = 40
 
@@ -60,7 +62,7 @@ def refuse_unsupported(key: str) -> None:
         raise UsageError(f"{key} is not supported. Choose the folder with evorun train --out DIR.")
     if key.startswith("hydra.sweeper.search_space"):
         raise UsageError(f"{key} is not supported. Give the values to search in hydra.sweeper.params.")
-    if (key == "hydra" or is_for_hydra(key)) and not key.replace("/", ".").startswith(_FOR_SWEEPS):
+    if (key == "hydra" or is_for_hydra(key)) and not re.match(_FOR_SWEEPS, key.replace("/", ".")):
         raise UsageError(f"{key} is not supported. Leave it out.")
 
 

@@ -4,25 +4,20 @@ import functools
 import re
 from typing import Any
 
-from evorun.config.files import BUILT_IN, Setting, choices
+from evorun.config.files import BUILT_IN, GLOBAL, Setting, choices, flat, read_option
 from evorun.config.schema import LIMITS
 from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError, suggestion
-from evorun.support.nested import leaves
 
 TUNED = "env.tuned"
 Values = dict[str, Any]  # by dotted key
 
 
-def implied_choices(chosen: dict[str, str], ours: Values, given: Values) -> list[str]:
-    """Another `env.id` or optimizer's class than a built-in option's must not get that option's settings."""
-    implied = []
-    if (task := given.get("env.id", ours.get("env.id"))) != ours.get("env.id") and chosen["env"] in choices("env"):
-        implied.append(f"env={_presets_by_id().get(str(task), 'game' if ours['env.opponent'] else 'gym')}")
-    target = ours.get("optimizer._target_")
-    if given.get("optimizer._target_", target) != target and chosen["optimizer"] in choices("optimizer"):
-        implied.append("optimizer=custom")
-    return implied
+def implied_env(chosen: str, preset: Values, task: Any) -> str | None:
+    """Another `env.id` than a built-in option's gets its own preset or none, and never that option's."""
+    if task == preset["env.id"] or chosen not in choices("env"):
+        return None
+    return _presets_by_id().get(str(task), "game" if preset["env.opponent"] else "gym")
 
 
 @functools.cache
@@ -32,18 +27,52 @@ def _presets_by_id() -> dict[str, str]:
     return {form: name for name, full in ids.items() if full for form in (full, re.sub("-v[0-9]+$", "", full))}
 
 
-def tuned(settings: list[Setting], strategies: list[str], known: list[str]) -> list[Setting]:
-    """The `tuned` sections' settings for any strategy, and then for these among the known ones."""
+def tuned(ours: list[Setting], yours: list[Setting], strategies: list[str], known: list[str]) -> list[Setting]:
+    """From our `tuned` sections and then the user's, less the options that only other policies or strategies have."""
+    found = _from_tuned(ours, strategies, known)
+    if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in flat(yours)):
+        found.append(Setting("stop.score", None, "the preset's was for the unchanged task"))
+    absent = _built_in_options() - flat(ours).keys()
+    return [setting for setting in found + _from_tuned(yours, strategies, known) if setting.key not in absent]
+
+
+def _from_tuned(settings: list[Setting], strategies: list[str], known: list[str]) -> list[Setting]:
     by_name: dict[str, list[Setting]] = {name: [] for name in ("any", "gpu_population", *known)}
-    for setting in settings:
-        for path, value in leaves({setting.key: setting.value}) if setting.key.startswith(TUNED) else ():
+    for setting in (setting for setting in settings if setting.key.startswith(TUNED)):
+        for path, value in flat([setting]).items():
             name, _, key = path.removeprefix(f"{TUNED}.").partition(".")
             if name not in by_name:
-                raise UsageError(
-                    f"{setting.origin} has tuned.{name}, which is no strategy. {suggestion(name, by_name)}"
-                )
+                raise UsageError(f"{setting.origin}: tuned.{name} is no strategy. {suggestion(name, by_name)}")
             by_name[name].append(Setting(key, value, f"{setting.origin}, tuned.{name}"))
     return [setting for name in ("any", *strategies) for setting in by_name.get(name, [])]
+
+
+@functools.cache
+def _built_in_options() -> set[str]:
+    options = [(group, name) for group in ("policy", "strategy") for name in choices(group)]
+    return {key for group, name in options for key in flat(_settings_of(group, name)) if key.startswith(group)}
+
+
+def _settings_of(group: str, name: str) -> list[Setting]:
+    file = read_option(BUILT_IN, f"{group}/{name}")
+    return file.settings("" if file.package == GLOBAL else group)
+
+
+def for_final_optimizer(
+    preset: list[Setting], yours: list[Setting], options: set[str]
+) -> tuple[list[Setting], list[Setting]]:
+    """Without what was set for another class. `options` are the origins of the optimizer's chosen options."""
+    targets = [setting for setting in preset + yours if setting.key == "optimizer._target_"]
+    if not (others := {setting.origin for setting in targets if setting.value != targets[-1].value}):
+        return preset, yours
+    last, origins = targets[-1], [setting.origin for setting in preset + yours]
+    stale = (others | options).intersection(origins[: origins.index(last.origin)])
+    preset, yours = (
+        [setting for setting in part if not (setting.origin in stale and setting.key.startswith("optimizer."))]
+        for part in (preset, yours)
+    )
+    name = [] if last.origin in options else [Setting("optimizer.name", "custom", "the group's choice")]
+    return preset + _settings_of("optimizer", "custom") + name, yours
 
 
 def adjustments(preset: Values, given: Values, values: Values) -> list[Setting]:
@@ -57,8 +86,6 @@ def adjustments(preset: Values, given: Values, values: Values) -> list[Setting]:
             found.append(Setting("stop.steps", steps, "the preset's, for as many generations as on a CPU"))
     if any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
         found += [Setting(f"stop.{name}", None, "replaced by your limit") for name in (*LIMITS, "score")]
-    if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in given):
-        found.append(Setting("stop.score", None, "the preset's was for the unchanged task"))
     return found
 
 

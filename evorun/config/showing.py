@@ -6,7 +6,7 @@ import re
 import yaml
 from omegaconf import OmegaConf
 
-from evorun.config.files import Setting
+from evorun.config.files import Setting, flat
 from evorun.config.interpolation import escaped
 from evorun.config.schema import Config
 from evorun.support.nested import leaves
@@ -20,7 +20,7 @@ def with_origins(config: Config, settings: list[Setting]) -> str:
     """A line for each key, with the layer that set it and the interpolation that it came from."""
     origins, lines = {}, []
     for setting in settings:
-        for key, value in leaves({setting.key: setting.value}):
+        for key, value in flat([setting]).items():
             origin = setting.origin + (f", as {value}" if "${" in str(value) else "")
             origins[re.sub(r"(\.|\[)[0-9].*", "", key)] = " ".join(origin.split())  # an item counts for its list
     for key, value in leaves(escaped(config.plain())):

@@ -18,11 +18,22 @@ from hydra.types import RunMode
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from evorun.config.files import BUILT_IN, GLOBAL, File, Setting, choices, is_standing_group, read_file
+from evorun.config.files import (
+    BUILT_IN,
+    GLOBAL,
+    HEADINGS,
+    File,
+    Setting,
+    choices,
+    is_standing_group,
+    read_file,
+    read_option,
+)
 from evorun.config.schema import Config
 from evorun.support.errors import UsageError, require_extra, suggestion
 
 _MAX_FILES = 100
+_SINGLE_VALUES = Config.model_fields.keys() - {*HEADINGS}
 _ROOT, _NAMED = "_root_", "_file_{}_"
 _EXTRAS = {"joblib": "joblib_launcher", "optuna": "optuna_sweeper", "slurm": "submitit_launcher"}
 
@@ -32,12 +43,16 @@ class Layer(NamedTuple):
     file: File
     settings: list[Setting]
     is_ours: bool
-    chosen_later: set[str]  # for a file under --config, the groups that later ones choose
+    chosen_later: set[str] | None  # for a file under --config, the groups that later ones choose
 
 
 class Selection(NamedTuple):
     layers: list[Layer]
     chosen: dict[str, Any]  # by group
+
+    def options(self, group: str) -> list[Layer]:
+        """The group's chosen one, after those that it extends."""
+        return [layer for layer in self.layers if layer.name.startswith(f"{group}/")]
 
 
 class _Folder(FileConfigSource):
@@ -48,19 +63,13 @@ class _Folder(FileConfigSource):
         return "evorun"
 
     def load_config(self, config_path: str) -> ConfigResult:
-        file = _option(Path(self.path), config_path)
+        file = read_option(Path(self.path), config_path)
         return ConfigResult(self.provider, self.full_path(), _for_hydra(file), {"package": file.package})
 
 
-def _option(folder: Path, name: str) -> File:
-    path, group = folder / f"{name.removesuffix('.yaml')}.yaml", name.rpartition("/")[0]
-    if folder == BUILT_IN:
-        return read_file(path, f"evorun's {name}.yaml", group or GLOBAL)
-    return read_file(path, str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path), None)
-
-
 def _for_hydra(file: File) -> Any:
-    overrides = [{f"override /{g}@{GLOBAL}.{g.replace('/', '.')}": str(name)} for g, name in file.choices.items()]
+    chosen = file.first_choices | file.choices
+    overrides = [{f"override /{g}@{GLOBAL}.{g.replace('/', '.')}": str(name)} for g, name in chosen.items()]
     return OmegaConf.create({"defaults": [*file.defaults, *["_self_"] * ("_self_" not in file.defaults), *overrides]})
 
 
@@ -80,20 +89,28 @@ class Sources:
         """A name in its defaults list is first looked for beside it. Its folder then also holds groups."""
         if len(self._files) + depth > _MAX_FILES:
             raise UsageError(f"{path} extends itself, or is one of over {_MAX_FILES} files. Check its defaults list.")
-        file, entries = read_file(path, str(path), GLOBAL), []
+        file, entries, after_files = read_file(path, str(path)), [], 0
         for entry in file.defaults:
             beside = path.parent / (str(entry) if str(entry).endswith((".yaml", ".yml")) else f"{entry}.yaml")
             if isinstance(entry, str) and re.fullmatch(r"[^/]+|\.\.?/.*", entry) and beside.is_file():
                 entries.append(self._read(beside, number, depth + 1))
+                after_files = len(entries)
             elif entry not in ("config", "/config"):  # ours, which every file extends
                 entries.append(entry)
-        if entries or any(name not in choices(group) for group, name in file.choices.items()):
+        if entries or any(name not in choices(group) for group, name in (file.first_choices | file.choices).items()):
             self.folders.append(path.parent)
-        self._files.append((file._replace(defaults=entries), number))
+        if file.first_choices:  # in a file of their own, since Hydra lets a later entry override an earlier one
+            entries.insert(
+                after_files, self._kept(File(file.origin, GLOBAL, [], file.first_choices, {}, {}, False), number)
+            )
+        return self._kept(file._replace(defaults=entries, first_choices={}), number)
+
+    def _kept(self, file: File, number: int) -> str:
+        self._files.append((file, number))
         return _NAMED.format(len(self._files) - 1)
 
     def is_group(self, key: str) -> bool:
-        return is_standing_group(key) or (key not in Config.model_fields and bool(choices(key, self.folders)))
+        return is_standing_group(key) or (key not in _SINGLE_VALUES and bool(choices(key, self.folders)))
 
     def loader(self) -> ConfigLoaderImpl:
         version.setbase("1.3")
@@ -128,12 +145,12 @@ class Sources:
             if name in named:
                 file, number = named[name]
                 later = {group for other, index in self._files if index > number for group in other.choices}
-                layers.append(Layer("", file, file.settings(package), False, later))
+                layers.append(Layer(name, file, file.settings(package), False, later))
             elif folders[1:] and folders[0] == BUILT_IN and name != "config":
                 raise UsageError(f"{folders[1] / name}.yaml has the name of evorun's own {name}. Rename it.")
             elif folders:  # the others are Hydra's own
-                file = _option(folders[0], name)
-                layers.append(Layer(name, file, file.settings(package), folders[0] == BUILT_IN, set()))
+                file = read_option(folders[0], name)
+                layers.append(Layer(name, file, file.settings(package), folders[0] == BUILT_IN, None))
         return Selection(layers, found.overrides.known_choices)
 
     def _explained(self, error: Exception) -> str:

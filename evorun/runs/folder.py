@@ -122,7 +122,8 @@ class RunFolder:
     @classmethod
     def existing(cls, path: Path) -> "RunFolder":
         if is_sweep(path):
-            raise UsageError(f"{path} is a sweep. Name one of its jobs, such as {path / '0'}.")
+            example = next((f", such as {job.path}" for job in job_folders(path)), "")
+            raise UsageError(f"{path} is a sweep. Name one of its jobs{example}.")
         if not cls(path).is_run():
             raise UsageError(f"{path} is not a run's folder. evorun list shows the runs.")
         return cls(path)

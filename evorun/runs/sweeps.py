@@ -36,15 +36,16 @@ def sweep(
     for number, overrides in enumerate(known):
         configs.append((job := recipe.draft(number, overrides)).checked())
         names.append(recipe.folder_name(number, job))
+    around = {parent for name in names for parent in Path(name).parents[:-1]}
     names = [] if multirun.is_search else names
-    _require_apart(names)
+    _require_apart(names, around)
     for config in configs:
         remember_own(config)
     if out and training.was_requeued() and is_sweep(out):
         resume_sweep(out, [], make_reporter, on_start, trust)
         return
-    if out:
-        refuse_occupied(out)
+    for folder in [out, *(out / parent for parent in around)] if out else []:
+        refuse_occupied(folder)  # a job inside another run or sweep would never be found
     _refuse_if_none_can_start(list(map(_on_this_cpu, configs)) if multirun.runs_elsewhere else configs, trust)
 
     path = new_folder(out, f"sweep-{training.label(configs[0])}")
@@ -98,8 +99,8 @@ def resume_sweep(
             Jobs(path, make_reporter, trust).run(folder)
 
 
-def _require_apart(names: list[str]) -> None:
-    uses = Counter([*names, *{str(parent) for name in names for parent in Path(name).parents}])
+def _require_apart(names: list[str], around: set[Path]) -> None:
+    uses = Counter([*names, *map(str, around)])
     if shared := next((name for name in names if uses[name] > 1), None):
         raise UsageError(f"hydra.sweep.subdir puts several jobs in {shared}. Add ${{hydra.job.num}} to it.")
 

@@ -71,7 +71,39 @@ def test_the_docs_examples_compose():
 def test_an_own_tuned_section_applies_by_strategy():
     write({"env/x.yaml": "defaults: [moon]\ntuned: {any: {seed: 1}, ga: {seed: 2, stop: {steps: 9}}}"}, "mine")
     assert (shown("env=x")["seed"], shown("env=x strategy=big_ga")["seed"]) == (1, 2)
-    assert shown("env=x strategy=ga")["stop"] == shown("env=moon stop.steps=9")["stop"]
+    assert shown("env=x strategy=ga")["stop"] == {**shown("env=moon strategy=ga")["stop"], "steps": 9}
+    write({"env/x.yaml": "defaults: [moon]\ntuned: {any: {policy: {hidden: [4]}, stop: {score: -9}}}"}, "mine")
+    assert shown("env=x policy=lstm")["stop"]["score"] == -9
+    assert shown("env=x stop.seconds=5")["stop"] == shown("stop.seconds=5")["stop"]
+
+
+def test_an_option_needs_only_what_differs_and_a_group_may_be_a_section():
+    write({"env/x.yaml": "id: Taxi-v4", "stop/quick.yaml": "steps: 9"}, "mine")
+    assert flat("env=x +stop=quick") == {**flat("env=gym env.id=Taxi-v4 stop={steps:9}"), "env.name": "x"}
+
+
+@pytest.mark.parametrize("entry", ["env: acrobot", "/env/acrobot"])
+def test_a_files_own_choices_give_way_to_the_experiment_that_it_includes(entry):
+    write({"mine/train.yaml": f"defaults: [_self_, {entry}, strategy: snes, experiment: null]"})
+    assert shown("--config mine/train.yaml") == shown("env=acrobot strategy=snes")
+    assert shown("--config mine/train.yaml experiment=a") == shown("+experiment=a")
+
+
+def test_a_saved_config_can_be_given_another_task_or_optimizer():
+    Path("config.yaml").write_text(evorun("train --cfg job env=pendulum").stdout)
+    adam = "optimizer._target_=torch.optim.Adam"
+    config = shown(f"--config config.yaml env.id=Acrobot-v1 {adam}")
+    assert (config["env"], config["optimizer"]) == (shown("env=acrobot")["env"], shown(adam)["optimizer"])
+
+
+def test_what_was_set_for_another_optimizer_class_is_dropped_and_nothing_else():
+    write({"optimizer/fast.yaml": "defaults: [adam]\nlr: 9", "optimizer/mix.yaml": "defaults: [fast, rms]"}, "mine")
+    write({"rate.yaml": "optimizer: {lr: 0.5}"})
+    adam = "optimizer._target_=torch.optim.Adam"
+    assert shown(f"optimizer=fast {adam}") == shown(f"optimizer=rms {adam}") == shown(adam)
+    assert flat("optimizer=mix") == {**flat("optimizer=rms"), "optimizer.name": "mix"}
+    assert shown(f"--config rate.yaml {adam}") == shown(f"optimizer.lr=0.5 {adam}")
+    assert shown(f"optimizer.lr=0.5 {adam}")["optimizer"]["lr"] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -146,6 +178,16 @@ def test_options_are_read_as_other_files_are(encoding):
         ({"a.yaml": "hydra: {launcher: {n_job: 2}}"}, "-m --config a.yaml", "hydra.launcher.n_job"),
         ({"a.yaml": "hydra.sweeper.params: {sead: '0,1'}"}, "-m --config a.yaml", "Did you mean seed?"),
         ({"a.yaml": "hydra.sweeper.params: [seed]"}, "-m --config a.yaml", "hydra.sweeper"),
+        ({"mine/experiment/x.yaml": "seed: 1"}, "+experiment=x", "begin that file with # @package _global_"),
+        ({"mine/env/x.yaml": "defaults: [moon]\ntuned.any.policy.hiden: []"}, "env=x", "Did you mean policy.hidden?"),
+        (
+            {"mine/experiment/x.yaml": "# @package _global_\nhydra.sweeper.params: {seed: '1,2'}"},
+            "-m +experiment=a,x",
+            "+experiment=x brings its own",
+        ),
+        ({"a.yaml": "hydra: {sweep: {subdirr: x}}"}, "-m --config a.yaml", "subdirr is not supported"),
+        ({"a.yaml": "hydra.mode: multi"}, "--config a.yaml", "Use RUN or MULTIRUN"),
+        ({"s/0/sweep.json": "{}"}, "-m seed=0,1 hydra.sweep.subdir=${seed}/x --out s", "s/0 already holds"),
         ({}, "-m seed=0,1 hydra.sweep.subdir=x", "several jobs in x"),
         ({}, "-m seed=0,1 hydra.sweep.subdir=../${seed}", "inside the sweep's folder"),
         ({}, "-m seed=0,1 hydra.sweep.subdir=/tmp/${seed}", "inside the sweep's folder"),
@@ -272,6 +314,10 @@ def test_without_m_a_file_with_a_sweep_is_one_run():
 
 def test_a_sweep_keeps_its_hands_off_one_inside_its_folder():
     evorun(f"train -m {SMALL} {BRIEF} seed=0,1 --out all/inner")
-    evorun(f"train -m {SMALL} {BRIEF} seed=0,1 hydra.sweep.subdir=s${{seed}} --out all")
+    left_out = [line.partition("=")[0] for line in f"{SMALL} {BRIEF}".split()]
+    naming = {"sweep.subdir": "${hydra.job.override_dirname}", "job.config.override_dirname.exclude_keys": left_out}
+    write({"a.yaml": yaml.dump({"hydra": naming})})
+    evorun(f"train -m {SMALL} {BRIEF} seed=0,1 --config a.yaml --out all")
+    assert "such as all/seed=0." in refused("eval all")
     evorun("resume all stop.generations=3")
-    assert [summary(f"all/{name}")["generations"] for name in ("inner/1", "s1")] == [2, 3]
+    assert [summary(f"all/{name}")["generations"] for name in ("inner/1", "seed=1")] == [2, 3]

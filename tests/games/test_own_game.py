@@ -15,7 +15,6 @@ from typer.testing import CliRunner
 
 from evorun.cli.app import app
 from evorun.config.compose import compose
-from evorun.config.overrides import single_run_settings
 from evorun.games.matches import Referee
 from evorun.games.players import built_in_player
 from evorun.games.rules import Encoder, load_game
@@ -87,7 +86,7 @@ def test_a_pickled_game_keeps_its_parameters_and_a_float64_observation_its_value
 
 
 def test_a_colon_in_a_parameter_names_no_code():
-    config = compose([], single_run_settings(["env=game", "env.id=gomoku(label=a:b)"]))
+    config = compose(["env=game", "env.id=gomoku(label=a:b)"])
     assert all(name.startswith("evorun.") for name in config.named_code())
 
 

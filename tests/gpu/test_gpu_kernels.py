@@ -61,7 +61,8 @@ def test_every_kernel_compiles_to_ptx_that_links_and_rounds_as_the_host(name):
     assert arithmetic
     assert all(re.fullmatch(r"\w+\.rn\.f\d\d", instruction) for instruction in arithmetic)
     if name.endswith("-v5"):  # the physics has folded into registers, in the precision asked for
-        assert sum("f64" in instruction for instruction in arithmetic) < 10 < len(arithmetic) / 25
+        in_reset = 2 * 18  # which is in float64, for up to 18 numbers
+        assert sum("f64" in instruction for instruction in arithmetic) - in_reset < 10 < len(arithmetic) / 25
         assert stack_in(ptx) <= 72
 
 

@@ -7,13 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import EVOLUTION, TOY, evorun, example, example_command, outcome, refused, rows, summary
+from helpers import EVOLUTION, OPTIMIZERS, TOY, evorun, example, example_command, outcome, refused, rows, summary
 from torch import nn
 
 from evorun.compute import memory, placement
 from evorun.compute.workers import WorkerPool
 from evorun.config.compose import compose
-from evorun.config.files import choices
 from evorun.games.evaluator import PolicyValueEvaluator
 from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
@@ -33,7 +32,7 @@ SMALL = "env=pendulum env.max_steps=20 strategy.population=6 eval.episodes=3 eva
 TINY = f"{SMALL} policy.hidden=[2] policy.activation=relu"  # the simulator starts a thread for each pair of noise
 METHODS = [
     *(f"strategy={name}" for name in EVOLUTION),
-    *(f"optimizer={name}" for name in choices("optimizer") if name != "ranger"),
+    *(f"optimizer={name}" for name in OPTIMIZERS if name != "ranger"),
     "strategy=cma_es strategy.separable=true",
     "policy.normalize=false optimizer.swa=true",
 ]

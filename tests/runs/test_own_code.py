@@ -60,20 +60,20 @@ def test_what_cannot_work_is_refused(line, words):
 
 
 def test_the_lstm_remembers_within_an_episode_and_not_beyond():
-    line = f"{example_command(PAGE, 2)} stop.generations=3 eval.score_episodes=2"
+    line = f"{example_command(PAGE, 3)} stop.generations=3 eval.score_episodes=2"
     evorun(f"{line} workers=1 --out one")
     evorun(f"{line} workers=2 --out two")
     assert outcome("one") == outcome("two")
     policy, observation = load_policy("one", "last"), np.ones(2, np.float32)
-    first, second = (policy._network.forward(observation).copy() for _ in range(2))
+    first, second = (policy._runner.forward(observation).copy() for _ in range(2))
     policy.reset()
-    assert np.array_equal(policy._network.forward(observation), first)
+    assert np.array_equal(policy._runner.forward(observation), first)
     assert not np.array_equal(first, second)
 
 
 def test_conv_runs_on_pong():
     brief = "env.max_steps=40 strategy.population=2 eval.episodes=1 eval.score_episodes=1 stop.generations=1"
-    evorun(f"{example_command(PAGE, 3)} {brief} workers=1 --out run")
+    evorun(f"{example_command(PAGE, 4)} {brief} workers=1 --out run")
     assert load_policy("run").spec.network.input_shape == (4, 84, 84)
     assert rows("run")[0]["env_steps"] == 80
 
@@ -121,5 +121,5 @@ def test_frozen_weights_carry_over_to_a_run_with_another_seed():
     line = f"train {SMALL} policy=custom policy._target_=frozen.Reservoir env.max_steps=2 workers=1 stop.generations=1"
     evorun(f"{line} --out first")
     evorun(f"{line} seed=1 init_from=first optimizer.lr=0 --out second")
-    first, second = (load_policy(run)._network.forward(np.ones(3, np.float32)) for run in ("first", "second"))
+    first, second = (load_policy(run)._runner.forward(np.ones(3, np.float32)) for run in ("first", "second"))
     assert first == second

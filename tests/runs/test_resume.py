@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import (
     EVOLUTION,
+    OPTIMIZERS,
     SMALL,
     TOY,
     all_gone,
@@ -29,7 +30,6 @@ from helpers import (
 from evorun import load_policy
 from evorun.compute import interrupts
 from evorun.compute.interrupts import Interrupted
-from evorun.config.files import choices
 from evorun.learners.evolution import EvolutionLearner
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.runs import checkpoints
@@ -37,7 +37,7 @@ from evorun.support.errors import UsageError
 
 METHODS = [
     *(f"strategy={name}" for name in EVOLUTION),
-    *(f"optimizer={name}" for name in choices("optimizer") if name != "ranger"),
+    *(f"optimizer={name}" for name in OPTIMIZERS if name != "ranger"),
     "optimizer.swa=true strategy.noise=table schedule.lr.shape=cosine schedule.sigma.shape=linear",
     "strategy=cma_es strategy.separable=true",
     "backend=gymnasium env.max_steps=10",

@@ -7,10 +7,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import EVOLUTION, SMALL, TOY, bits, evorun, finish, launch, outcome, refused, rows, summary
+from helpers import EVOLUTION, OPTIMIZERS, SMALL, TOY, bits, evorun, finish, launch, outcome, refused, rows, summary
 
 from evorun import load_policy
-from evorun.config.files import choices
 from evorun.runs import checkpoints
 
 
@@ -19,7 +18,7 @@ def evaluation(line):
 
 
 @pytest.mark.parametrize(
-    "choice", [*(f"strategy={name}" for name in EVOLUTION), *(f"optimizer={name}" for name in choices("optimizer"))]
+    "choice", [*(f"strategy={name}" for name in EVOLUTION), *(f"optimizer={name}" for name in OPTIMIZERS)]
 )
 def test_cartpole_is_solved(choice):
     result = evorun(f"train {choice} eval.score_episodes=5 --out run")

@@ -28,7 +28,7 @@ def glide(tmp_path, monkeypatch):
 
 def test_it_trains_compiled_and_scores_as_an_environment(glide):
     Path("mine/env").mkdir(parents=True)
-    Path("mine/env/glide.yaml").write_text("defaults: [gym]\nid: glide:Glide\ntuned: {any: {stop: {generations: 40}}}")
+    Path("mine/env/glide.yaml").write_text("id: glide:Glide\ntuned: {any: {stop: {generations: 40}}}")
     evorun("train -cd mine env=glide --out run")
     assert (summary("run")["backend"], len(rows("run"))) == ("compiled", 40)
     assert summary("run")["score"] > -1.2  # standing still gives -6.7, and the best play about -0.7
