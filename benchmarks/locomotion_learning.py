@@ -30,6 +30,7 @@ def main() -> None:
                 label = strategy if seed == FRESH_SEEDS[0] else None
                 panel.plot(curve[:, 0], np.maximum.accumulate(curve[:, 1]), colour, linewidth=1, label=label)
             gap = f"{np.mean(gaps):+.1f} ± {np.std(gaps) / np.sqrt(np.size(gaps)):.1f}"
+            gap = "under 0.05" if gap[1:] == "0.0 ± 0.0" else gap
             listed, times = (", ".join(f"{value:.0f}" for value in values) for values in (means, seconds))
             row(env, strategy, listed, f"{median(means):.0f}", gap, f"{steps / 1e6:.0f} M", times)
         panel.axhline(published, color="grey", linestyle="--", linewidth=1, label="RL Zoo's ARS")

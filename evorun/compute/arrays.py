@@ -13,6 +13,7 @@ import numpy as np
 
 Array: TypeAlias = Any
 HOST = "cpu"
+_NUMPYS = (np.ndarray, np.generic)
 
 
 def library(device: str) -> ModuleType:
@@ -24,19 +25,19 @@ def device_of(array: Array) -> str:
 
 
 def library_of(array: Array) -> ModuleType:
-    return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+    return np if isinstance(array, _NUMPYS) else sys.modules["torch"]
 
 
 def placed(array: Array, device: str) -> Array:
     """An array or a tensor from anywhere, in that device's form. It shares memory if it was there already."""
     if device != HOST:
         return library(device).as_tensor(array, device=device)
-    return array if isinstance(array, np.ndarray | np.generic) else array.cpu().numpy()
+    return array if isinstance(array, _NUMPYS) else array.cpu().numpy()
 
 
 def native(array: Array) -> Array:
     """In the form of the device that it is on. A plain number stays as it is."""
-    return placed(array, device_of(array)) if hasattr(array, "device") else array
+    return array.numpy() if getattr(array, "is_cpu", False) else array
 
 
 def one_if_zero(divisor: Array) -> Array:

@@ -112,7 +112,9 @@ class EvolutionLearner(Learner):
         counts = (usable.sum(), episodes.lengths.sum(), episodes.non_finite_inputs.sum())
         figures = (xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max())
         # From a GPU these come in one transfer.
-        count, steps, non_finite_inputs, total, best = xp.stack([*counts, *figures]).tolist()
+        count, steps, non_finite_inputs, total, best = (xp.array if xp is np else xp.stack)(
+            [*counts, *figures]
+        ).tolist()
         if count == 0:
             raise RunError(
                 f"Every member's return in generation {generation} was NaN or infinite. "

@@ -15,9 +15,10 @@ class Layout:
         self.size = sum(self._sizes)
         self.device = str(self.parameters[0].device) if self.parameters[0].is_cuda else HOST
 
+    @torch.no_grad()
     def read(self) -> Tensor:
         """A copy of the parameters, on the module's GPU if that is CUDA's, and else on the host."""
-        return torch.cat([parameter.detach().reshape(-1) for parameter in self.parameters]).float().to(self.device)
+        return torch.cat([parameter.flatten() for parameter in self.parameters]).to(self.device, torch.float32)
 
     @torch.no_grad()
     def write(self, vector: Tensor) -> None:
@@ -26,5 +27,5 @@ class Layout:
 
     def split(self, vectors: Tensor) -> list[Tensor]:
         """Views in the parameters' shapes, after any leading axes."""
-        parts = zip(vectors.split(self._sizes, dim=-1), self.parameters, strict=True)
-        return [part.view((*vectors.shape[:-1], *parameter.shape)) for part, parameter in parts]
+        parts = zip(vectors.split_with_sizes(self._sizes, -1), self.parameters, strict=True)
+        return [part if p.ndim == 1 else part.view((*vectors.shape[:-1], *p.shape)) for part, p in parts]

@@ -46,7 +46,8 @@ def decoder(space: Space[Any], xp: Any = np) -> Decode:
         case spaces.Box():
             return _box_decoder(space, xp, in_space)
         case spaces.Discrete():
-            start = int(space.start)
+            if (start := int(space.start)) == 0 and space.dtype == np.int64:  # the usual one, in one call
+                return lambda outputs: outputs.argmax(-1)
             return lambda outputs: xp.asarray(outputs.argmax(-1) + start, dtype=dtype)[()]
         case spaces.MultiDiscrete():
             choices = zip(space.nvec.flat, space.start.flat, strict=True)
@@ -75,14 +76,15 @@ def box_mapping(space: spaces.Box) -> tuple[NDArray[Any], ...]:
 
 def _box_decoder(space: spaces.Box, xp: Any, in_space: Decode) -> Decode:
     (centre, reach, low, high), is_float = map(xp.asarray, box_mapping(space)), np.issubdtype(space.dtype, np.floating)
+    at_least = np.fmax if xp is np else lambda action, bound: action.where(action > bound, bound)  # ONNX has no fmax
 
     def clip(action: Array) -> Array:
-        return xp.minimum(xp.where(action > low, action, low), high)  # NaN becomes `low`
+        return xp.minimum(at_least(action, low), high)  # NaN becomes `low`
 
-    def decode(outputs: Array) -> Array:
-        action = clip(centre + reach * outputs)
-        return in_space(action if is_float else action.round())
+    def stretch(outputs: Array) -> Array:
+        return clip(centre + reach * outputs)
 
-    # Most tasks need only the clipping, and each NumPy call is a percent of a MuJoCo step.
-    is_unit_vector = space.dtype == np.float32 and len(space.shape) == 1 and not centre.any() and (reach == 1).all()
-    return clip if is_unit_vector else decode
+    # Most tasks need only part of this, and each NumPy call is a percent of a MuJoCo step.
+    if space.dtype == np.float32 and len(space.shape) == 1:
+        return stretch if centre.any() or (reach != 1).any() else clip
+    return lambda outputs: in_space(stretch(outputs) if is_float else stretch(outputs).round())

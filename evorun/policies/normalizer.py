@@ -8,6 +8,7 @@ import numpy as np
 from evorun.compute.arrays import Array, cast, device_of, library_of, one_if_zero, placed
 
 CLIP = 10.0  # standard deviations
+_BOUNDS = np.array(-CLIP, np.float32), np.array(CLIP, np.float32)  # NumPy is slower with plain numbers
 HUGE = 1e18  # for an infinite input, which times a weight of zero would be NaN
 _CONSTANT_BELOW = 1e-6  # of the mean's size: float32 cannot tell less from rounding
 
@@ -71,4 +72,4 @@ def made_finite(centred: Array) -> Array:
 
 
 def standardized(centred: Array, scale: Array) -> Array:
-    return (centred * scale).clip(-CLIP, CLIP)
+    return (centred * scale).clip(*(_BOUNDS if type(centred) is np.ndarray else (-CLIP, CLIP)))

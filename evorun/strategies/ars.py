@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from torch import Tensor, nn
+from torch import nn
 from torch.optim import Optimizer
 
 from evorun.config.options import EvenCount, Fraction, Sigma, Whole, checked
@@ -30,5 +30,5 @@ class ARS(ES):
         super().__init__(model, optimizer, population, sigma, noise, seed)
         self._top = max(1, round(top_fraction * population / 2))
 
-    def _direction_weights(self, fitness: Fitness) -> Tensor:
+    def _direction_weights(self, fitness: Fitness) -> Fitness:
         return top_differences(fitness, self._top)

@@ -22,7 +22,7 @@ class Strategy(ABC):
     """Evolves `model`'s trainable parameters in place: after `tell`, the model is the current answer.
 
     `ask` changes nothing, so a generation can be abandoned and asked for again. Ours are written in torch, on
-    the model's device: `shaping` turns fitness into tensors, and populations are made from tensors.
+    the model's device: `shaping` turns fitness into an order or weights, and populations are made from tensors.
     """
 
     threads = 1  # that `tell` may use; their number changes no result

@@ -40,9 +40,9 @@ class ES(MirroredStrategy):
             return TableNoise(derive_key(self.seed, purpose, self.generation), derive_key(self.seed, "table"))
         return super()._noise(purpose)
 
-    def _direction_weights(self, fitness: Fitness) -> Tensor:
+    def _direction_weights(self, fitness: Fitness) -> Fitness:
         """How much each direction zᵢ counts in the estimate of the fitness's gradient."""
-        plus, minus = centered_ranks(fitness).view(-1, 2).unbind(1)
+        plus, minus = centered_ranks(fitness).reshape(-1, 2).T
         return (plus - minus) / (self.population * self.sigma)
 
     def _learn(self, fitness: Fitness) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor
 from evorun.compute.arrays import library_of, native
 from evorun.populations import MirroredPopulation
 from evorun.populations.noise import weighted_sum
-from evorun.strategies.base import Strategy
+from evorun.strategies.base import Fitness, Strategy
 
 _SCALE_RANGE = (1e-12, 1e12)  # so that an endless run stays finite
 
@@ -25,8 +25,8 @@ class MirroredStrategy(Strategy):
     def ask(self) -> MirroredPopulation:
         return MirroredPopulation(self.layout.read(), self.sigma * self._scales, self._noise(), range(self.population))
 
-    def _sum_directions(self, weights: Tensor, squared: bool = False) -> Tensor:
-        return torch.as_tensor(weighted_sum(self._noise(), native(weights), self.layout.size, self.threads, squared))
+    def _sum_directions(self, weights: Fitness, squared: bool = False) -> Tensor:
+        return torch.as_tensor(weighted_sum(self._noise(), weights, self.layout.size, self.threads, squared))
 
     def _rescale(self, factors: Tensor) -> None:
         self._scales = (self._scales * factors).clip(*_SCALE_RANGE)

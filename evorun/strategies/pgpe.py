@@ -35,6 +35,6 @@ class PGPE(ES):
         # The paper weighs the perturbations σz, and not z.
         self._descend(self._sum_directions(-self._direction_weights(fitness)) * self._scales)
         # Ranks sum to zero, which is the paper's baseline, and removes the 1 from z² − 1.
-        pair_utility = centered_ranks(fitness).view(-1, 2).mean(dim=1) / (self.population / 2)
+        pair_utility = centered_ranks(fitness).reshape(-1, 2).mean(1) / (self.population / 2)
         widening = self._sum_directions(pair_utility, squared=True)
         self._rescale(1 + (self._sigma_lr * widening).clip(-self._max_change, self._max_change))

@@ -1,4 +1,4 @@
-"""From raw scores to the tensors that strategies learn from. On the host NumPy does the work, being the faster."""
+"""From raw scores to weights. They keep the form of fitness, since on the host NumPy is the faster at so few."""
 
 import math
 
@@ -28,19 +28,19 @@ def _rank_spans(fitness: Fitness) -> tuple[Array, Array]:
     return first, end
 
 
-def by_rank(fitness: Fitness, running_utility: Tensor) -> Tensor:
+def by_rank(fitness: Fitness, running_utility: Tensor) -> Fitness:
     """Each score's utility, where the worst k together have `running_utility[k]`. Equal scores share theirs."""
-    first, end = map(torch.as_tensor, _rank_spans(fitness))
-    return (running_utility[end] - running_utility[first]) / (end - first)
+    (first, end), running = _rank_spans(fitness), native(running_utility)
+    return (running[end] - running[first]) / (end - first)
 
 
-def centered_ranks(fitness: Fitness) -> Tensor:
+def centered_ranks(fitness: Fitness) -> Fitness:
     """Scores as ranks in [−½, ½]. With ties shared, a flat generation has no direction."""
     first, end = _rank_spans(fitness)
-    return torch.as_tensor(cast(first + end - len(fitness), "float64") / (2 * (len(fitness) - 1)))
+    return cast(first + end - len(fitness), "float64") / (2 * (len(fitness) - 1))
 
 
-def top_differences(fitness: Fitness, count: int) -> Tensor:
+def top_differences(fitness: Fitness, count: int) -> Fitness:
     """For that many pairs with the best scores, their difference over `count` standard deviations. Else zero."""
     xp = library_of(fitness)
     finite = xp.isfinite(fitness)
@@ -49,4 +49,4 @@ def top_differences(fitness: Fitness, count: int) -> Tensor:
     kept = pairs[top] / one_if_zero(abs(pairs[top]).max())  # so that no square overflows
     weights = xp.zeros_like(pairs[:, 0])
     weights[top] = (kept[:, 0] - kept[:, 1]) / (count * one_if_zero(xp.std(kept, correction=0)))
-    return torch.as_tensor(weights)
+    return weights

@@ -37,7 +37,7 @@ class SNES(MirroredStrategy):
         self._running_utility = torch.as_tensor(np.append(0, utilities.cumsum()), device=self.device)
 
     def _learn(self, fitness: Fitness) -> None:
-        plus, minus = by_rank(fitness, self._running_utility).view(-1, 2).unbind(1)
+        plus, minus = by_rank(fitness, self._running_utility).reshape(-1, 2).T
         ascent, widening = self._sum_directions(plus - minus), self._sum_directions(plus + minus, squared=True)
         self.layout.write(self.layout.read() + self._centre_lr * (self.sigma * self._scales) * ascent)
         self._rescale(exp(self._sigma_lr / 2 * widening))

@@ -145,7 +145,7 @@ def test_ranks_share_ties_and_put_non_finite_scores_last():
 @given(st.lists(st.integers(-3, 3), min_size=2, max_size=30))
 def test_ranks_sum_to_zero_and_keep_the_order(scores):
     fitness = np.array(scores, float)
-    ranks = centered_ranks(fitness).numpy()
+    ranks = centered_ranks(fitness)
     assert ranks.sum() == pytest.approx(0)
     assert np.array_equal(np.sign(ranks[:, None] - ranks), np.sign(fitness[:, None] - fitness))
 
