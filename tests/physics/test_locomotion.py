@@ -19,7 +19,6 @@ from locomotion_cases import (
 )
 
 from evorun.config.compose import compose
-from evorun.config.overrides import single_run_settings
 from evorun.environments.making import EnvSpec, guarded
 from evorun.policies.building import policy_spec
 from evorun.policies.normalizer import Normalizer
@@ -226,7 +225,7 @@ class TestTraining:
     def test_both_back_ends_count_the_same_survival_bonuses(self):
         env_spec = EnvSpec("Hopper-v5", max_steps=30)
         env = env_spec.make()
-        spec = policy_spec(compose([], single_run_settings(HOPPER.split()[1:])), env)
+        spec = policy_spec(compose(HOPPER.split()[1:]), env)
         members = MirroredPopulation(np.zeros(spec.network.size, np.float32), 0.1, GaussianNoise(0), range(24))
         compiled, real = (
             rollouts.play(members, Seeds(0, 1), Normalizer.empty(11))
