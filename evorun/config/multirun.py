@@ -91,7 +91,7 @@ class Multirun:
         keeping = {override.key_or_group for override in params} - {override.key_or_group for override in typed}
         self.recipe = JobRecipe(sources, keeping, for_hydra, self.is_search, _plugin_settings(common))
         # As in a single run, the last value given for a key is the one that counts.
-        last = {o.key_or_group: o for o in [*params, *typed] if not is_for_hydra(o.key_or_group)}
+        last = {(o.key_or_group, o.package): o for o in [*params, *typed] if not is_for_hydra(o.key_or_group)}
         self.for_jobs = [_spelt_out(override, sources) for override in last.values()]
         self.lines = [str(override.input_line) for override in self.for_jobs]
         if self.is_search:

@@ -277,6 +277,12 @@ def test_a_sweeps_settings_can_be_shown_and_a_glob_lists_options():
     assert jobs == [(7, [4]), (7, [8]), (8, [4]), (8, [8])]
 
 
+def test_a_group_can_be_swept_under_two_packages():
+    line = "+size@a=small,large +size@b=small policy.hidden=[${a.width},${b.width}]"
+    jobs = yaml.safe_load_all(evorun(f"train -m -cd mine --cfg job {line}").stdout)
+    assert [job["policy"]["hidden"] for job in jobs] == [[4, 4], [8, 4]]
+
+
 def test_the_sweep_example_names_its_folders_runs_in_parallel_and_resumes():
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
     errors = finish(launch(f"{example_command('docs/sweeps.md', 3)} {BRIEF} seed=0,1"))
