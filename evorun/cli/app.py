@@ -232,5 +232,7 @@ def main() -> None:
     survive_closed_output()
     try:
         app(args=sys.argv[1:], prog_name="evorun")
+    except interrupts.Interrupted as interruption:  # just as a command was entering or leaving its own guard
+        sys.exit(interruption.exit_code)
     finally:
         gc.freeze()  # or the exit would search all objects for cycles once more

@@ -244,3 +244,19 @@ def test_children_end_with_a_killed_parent(during):
         child.suspend()  # so that none can end by itself
     process.kill()
     wait_until(lambda: all_gone(children))
+
+
+def test_a_signal_just_as_a_command_leaves_its_guard_is_quiet():
+    script = """
+import signal, sys
+from evorun.__main__ import main
+
+def on_leaving(frame, event, _):
+    if event == "call" and frame.f_code.co_name == "__exit__" and frame.f_back.f_code.co_name == "list_runs":
+        signal.raise_signal(signal.SIGTERM)
+
+sys.settrace(on_leaving)
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "list"], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (143, False)
