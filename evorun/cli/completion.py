@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from evorun.config.files import BUILT_IN, GLOBAL, GROUPS, choices, flat, read_option
+from evorun.config.files import BUILT_IN, GROUPS, choices, flat, read_option
 from evorun.support.errors import UsageError
 
 _TAKING_A_VALUE = ("--config", "--config-dir", "-cd", "--out", "--cfg")
@@ -51,7 +51,7 @@ def _keys(group: str, name: str, folders: list[Path]) -> Iterator[str]:
     for folder in folders if group else [BUILT_IN]:
         with contextlib.suppress(UsageError, RecursionError):
             file = read_option(folder, f"{group}/{name}".lstrip("/"))
-            keys = flat(file.settings("" if file.package == GLOBAL else group))
+            keys = flat(file.settings_as_option(group))
             yield from (key for key in keys if not key.endswith(_DERIVED) and ".tuned" not in key)
             for base in file.defaults if group else ():
                 yield from _keys(group, base, folders) if isinstance(base, str) and base != "_self_" else ()

@@ -42,6 +42,10 @@ class File(NamedTuple):
                 pairs.append((str(key), value))
         return [Setting(key, value, self.origin) for key, value in pairs]
 
+    def settings_as_option(self, group: str) -> list[Setting]:
+        """Under its group, unless its header says that its keys are global."""
+        return self.settings("" if self.package == GLOBAL else group)
+
 
 def choices(group: str, folders: Iterable[Path] = (BUILT_IN,)) -> list[str]:
     return sorted({file.stem for folder in folders for file in (folder / group).glob("*.yaml")})

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import Any
 
-from evorun.config.files import BUILT_IN, GLOBAL, Setting, choices, flat, read_option
+from evorun.config.files import BUILT_IN, Setting, choices, flat, read_option
 from evorun.config.schema import LIMITS
 from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError, suggestion
@@ -54,8 +54,7 @@ def _built_in_options() -> set[str]:
 
 
 def _settings_of(group: str, name: str) -> list[Setting]:
-    file = read_option(BUILT_IN, f"{group}/{name}")
-    return file.settings("" if file.package == GLOBAL else group)
+    return read_option(BUILT_IN, f"{group}/{name}").settings_as_option(group)
 
 
 def for_final_optimizer(

@@ -40,7 +40,7 @@ def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kern
     """Raises `Unsupported` where a kernel would not be exact."""
     task, network = compiled_task(env), policy.network
     plan = kernel.Plan(task, network, dtype, lane_count(task, network, dtype), policy.normalize)
-    network.on_lanes(plan.width)
+    network.on_lanes(plan.width)  # raises for a network that has no compiled form
     if step_limit(env) > kernel.MAX_STEPS:
         raise Unsupported(f"compiled episodes last at most {kernel.MAX_STEPS:,} steps")
     return plan
