@@ -55,7 +55,7 @@ def made(*arguments):
 def test_make_run_installs_no_extra_and_make_test_all_that_have_wheels():
     assert re.findall(r"pip install .* -e (.*)", made("run")) == ["."]
     extras = re.search(r'-e "\.\[(.*)\]"', made("test"))[1].split(",")
-    assert set(extras) == EXTRAS.keys() - {"cuda12", "cuda13"}
+    assert set(extras) == EXTRAS.keys()
     (box2d,) = EXTRAS["box2d"]
     platforms = [("linux", "x86_64"), ("darwin", "arm64"), ("linux", "aarch64")]
     wanted = [box2d.marker.evaluate({"sys_platform": system, "platform_machine": cpu}) for system, cpu in platforms]
@@ -75,20 +75,14 @@ def test_the_workflow_can_pin_every_requirement_to_its_lower_bound():
     pins = dict(line.split("==") for line in subprocess.check_output([ROOT / ".ci/lowest"], text=True).split())
     extras = [requirement for name, requirements in EXTRAS.items() if name != "dev" for requirement in requirements]
     for requirement in [*map(Requirement, PROJECT["dependencies"]), *extras]:
-        if requirement.name != "cuda-toolkit":  # torch pins it
-            assert pins[requirement.name] in requirement.specifier
+        assert pins[requirement.name] in requirement.specifier
 
 
-@pytest.mark.parametrize(
-    ("cuda", "extra", "wanted"),
-    [("12.8", "cuda12", "numba-cuda[cu12]"), ("13.0", "cuda13", "numba-cuda[cu13]"), (None, "cuda", "numba-cuda<")],
-)
-def test_the_hint_names_the_extra_for_torchs_cuda(monkeypatch, cuda, extra, wanted):
-    monkeypatch.setattr("torch.version.cuda", cuda)
+def test_a_torch_without_cudas_bindings_gets_a_hint(monkeypatch):
     monkeypatch.setattr("torch.backends.cuda.is_built", lambda: True)
     monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
-    monkeypatch.setitem(sys.modules, "numba_cuda", None)
-    with pytest.raises(UsageError, match=re.escape(f'{extra} extra: pip install "{wanted}')):
+    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    with pytest.raises(UsageError, match='cuda extra: pip install "cuda-bindings'):
         usable_device("cuda")
 
 

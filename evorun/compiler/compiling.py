@@ -18,9 +18,10 @@ import numba
 import numpy as np
 from numba import types
 from numba.core.errors import NumbaError
+from numba.core.registry import cpu_target
 from numba.extending import typeof_impl
 
-import evorun.compiler.lowering  # noqa: F401  (registers the lane language)
+from evorun.compiler import lowering, ptx
 from evorun.compiler.key import kernel_key
 from evorun.compiler.target import ENTRY_POINT, Target, argument_types, host_machine
 from evorun.support.errors import UsageError
@@ -47,29 +48,26 @@ def _numba_type(kind: type) -> Any:
     return types.CPointer(numba.from_dtype(np.dtype(kind)))
 
 
-def _gpu_machine() -> Any:
-    """For the oldest GPU of CUDA 13; the linker translates for the one in use. Arithmetic rounds as on the host."""
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    return llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine("sm_75", "+ptx78", opt=3)
-
-
 def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
+    lowering.LanesType.on_gpu = target == "ptx"
     signature = types.void(*map(_numba_type, argument_types(kernel)))
     wrapper = numba.cfunc(signature, **_OPTIONS)(kernel)
     # The wrapper calls the kernel as `noinline`, which would keep alive its path for errors that cannot happen.
-    module = llvm.parse_assembly(wrapper.inspect_llvm().replace("{ noinline }", "{ nounwind }"))
+    module = llvm.parse_assembly(ptx.undisguised(wrapper.inspect_llvm().replace("{ noinline }", "{ nounwind }")))
+    if target == "host":
+        module.get_function(wrapper.native_name).name = ENTRY_POINT
+    else:
+        parameters = [cpu_target.target_context.get_value_type(kind) for kind in signature.args]
+        module.link_in(ptx.entry_point(wrapper.native_name, parameters))
 
     # Numba has left the code unoptimised. Inlining all of it first lets one pass see every constant.
     for function in module.functions:
-        if function.name == wrapper.native_name:
-            function.name = ENTRY_POINT
-        elif not function.is_declaration:
+        if function.name != ENTRY_POINT and not function.is_declaration:
             function.linkage = "internal"
             function.add_function_attribute("alwaysinline")
-    for option in _LLVM_OPTIONS:
+    for option in _LLVM_OPTIONS + ptx.LLVM_OPTIONS * (target == "ptx"):
         llvm.set_option("evorun", option)
-    machine = host_machine() if target == "host" else _gpu_machine()
+    machine = host_machine() if target == "host" else ptx.gpu_machine()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = tuning.slp_vectorization = False

@@ -17,7 +17,7 @@ import numpy as np
 
 from evorun.compiler.target import Target, argument_types, processor
 
-_TOOLCHAIN = ("compiling.py", "lowering.py", "target.py")
+_TOOLCHAIN = ("compiling.py", "lowering.py", "ptx.py", "target.py")
 _IDLE = {dis.opmap["CACHE"], dis.opmap["NOP"]}  # a docstring leaves a NOP
 _LITERALS = {type(None), type(...), bool, int, float, complex, str, bytes}
 # How many low bits of an instruction's argument are flags, before the index of its name.
@@ -27,7 +27,7 @@ _WITH_A_NAME, _WITH_A_CONSTANT = ({dis.opname[opcode] for opcode in kind} for ki
 
 def kernel_key(kernel: Callable[..., None], target: Target) -> str:
     """The same in every process, wherever the source lies and whatever its comments say."""
-    return _digest((_toolchain(), target, argument_types(kernel), _Contents().function(kernel)))
+    return _digest((_toolchain(target), argument_types(kernel), _Contents().function(kernel)))
 
 
 def _digest(description: Any) -> str:
@@ -35,11 +35,11 @@ def _digest(description: Any) -> str:
 
 
 @functools.cache
-def _toolchain() -> str:
+def _toolchain(target: Target) -> str:
     sources = [Path(__file__).with_name(name).read_bytes() for name in _TOOLCHAIN]
     code = [_Contents().code(compile(source, "", "exec", optimize=2), {}, {}) for source in sources]
     versions = (sys.implementation.cache_tag, version("numba"), llvmlite.__version__)
-    return _digest((code, versions, llvm.get_process_triple(), processor()))
+    return _digest((code, versions, (llvm.get_process_triple(), processor()) if target == "host" else target))
 
 
 class _Contents:

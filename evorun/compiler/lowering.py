@@ -12,20 +12,27 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
 from numba.core.typeconv import Conversion
 from numba.core.typing import signature
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model, typeof_impl
 
-from evorun.compiler import lanes
+from evorun.compiler import lanes, ptx
+from evorun.compiler.target import WARP
 
 INDEX = ir.IntType(32)
 
 
 class LanesType(types.Type):
+    on_gpu = False  # a process compiles for one target
+
     def __init__(self, element: Any, width: int) -> None:
         self.element, self.width = element, width
+        self.is_spread = self.on_gpu and width > 1  # over a warp's threads, each of which holds one lane
+        if self.is_spread and width != WARP:
+            raise TypingError(f"a GPU has 1 lane or {WARP}")
         super().__init__(f"{element}x{width}")
 
     def can_convert_from(self, _context: Any, other: Any) -> Any:
@@ -47,7 +54,7 @@ class SlotsType(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: LanesType) -> None:
         element = manager.lookup(kind.element).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, kind.width))
+        super().__init__(manager, kind, ir.VectorType(element, 1 if kind.is_spread else kind.width))
 
 
 @register_model(SlotsType)
@@ -92,7 +99,7 @@ def _table(context: Any, builder: Any, kind: SlotsType, table: Any) -> Any:
 def _broadcast(context: Any, builder: Any, source: Any, kind: LanesType, value: Any) -> Any:
     empty = ir.Constant(context.get_value_type(kind), None)
     first = builder.insert_element(empty, context.cast(builder, value, source, kind.element), INDEX(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INDEX, kind.width), None))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(INDEX, empty.type.count), None))
 
 
 def _cast_record(context: Any, builder: Any, source: Any, kind: Any, record: Any) -> Any:
@@ -120,6 +127,8 @@ class Emitter:
 
     def address(self, array: Any, offset: Any, kind: LanesType) -> Any:
         vector = self.context.get_value_type(kind)
+        if kind.is_spread:
+            array = self.builder.gep(array, [ptx.own_lane(self.builder)])
         return self.builder.bitcast(self.builder.gep(array, [offset]), vector.as_pointer())
 
 
@@ -244,7 +253,7 @@ def _selection(mask: Any, *choices: Any) -> tuple[Any, ...] | None:
 primitive(lanes.where, _selection)(lambda emit, *values: emit.builder.select(*values))
 
 
-@primitive(lanes.any_lane, lambda mask: (types.boolean, mask))
+@primitive(lanes.any_lane, lambda mask: None if mask.is_spread else (types.boolean, mask))
 def _any_lane(emit: Emitter, mask: Any) -> Any:
     bits = ir.IntType(mask.type.count)
     return emit.builder.icmp_unsigned("!=", emit.builder.bitcast(mask, bits), bits(0))
@@ -252,19 +261,27 @@ def _any_lane(emit: Emitter, mask: Any) -> Any:
 
 @primitive(lanes.lane_value, lambda kind, _: _common(kind) and (kind.element, kind, types.intp))
 def _lane_value(emit: Emitter, values: Any, lane: Any) -> Any:
+    if emit.kinds[0].is_spread:
+        own_value = emit.builder.extract_element(values, INDEX(0))
+        return ptx.value_in_lane(emit.builder, own_value, emit.builder.trunc(lane, INDEX))
     return emit.builder.extract_element(values, lane)
 
 
-@primitive(lanes.lane_numbers, _on_numbers)
+@primitive(lanes.lane_numbers, lambda like: None if like.is_spread else _on_numbers(like))
 def _lane_numbers(_emit: Emitter, like: Any) -> Any:
     return ir.Constant(like.type, list(range(like.type.count)))
 
 
 @primitive(lanes.lane_sum, lambda kind: _common(kind) and (kind.element, kind))
 def _lane_sum(emit: Emitter, values: Any) -> Any:
-    terms = [emit.builder.extract_element(values, INDEX(lane)) for lane in range(values.type.count)]
+    """Neighbours first, and then neighbouring sums."""
+    builder = emit.builder
+    terms = [builder.extract_element(values, INDEX(lane)) for lane in range(values.type.count)]
+    for level in range((WARP - 1).bit_length() * emit.kinds[0].is_spread):
+        neighbour = builder.xor(ptx.own_lane(builder), INDEX(1 << level))
+        terms = [builder.fadd(terms[0], ptx.value_in_lane(builder, terms[0], neighbour))]
     while len(terms) > 1:
-        terms = [*terms[2:], emit.builder.fadd(*terms[:2])]
+        terms = [*terms[2:], builder.fadd(*terms[:2])]
     return terms[0]
 
 

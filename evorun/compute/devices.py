@@ -24,8 +24,7 @@ def usable_device(name: str, setting: str = "device=") -> str:
         )
     if index >= count:
         raise UsageError(f"There is no {setting}{name}: the last GPU is cuda:{count - 1}.")
-    generation = (torch.version.cuda or "").partition(".")[0]
-    require_extra(f"cuda{generation}" if generation in ("12", "13") else "cuda", "numba_cuda")
+    require_extra("cuda", "cuda.bindings")
     use_exact_convolutions()
     return f"cuda:{index}"
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evorun.compute import interrupts
 from evorun.compute.arrays import HOST, Array, device_of, library_of, placed
+from evorun.compute.graphs import as_one_launch
 from evorun.compute.memory import require_memory
 from evorun.config.checks import component_class
 from evorun.environments.rewards import BONUS_KEYS
@@ -93,7 +94,7 @@ class EvolutionLearner(Learner):
                 fitness = returns - discount * next(bonuses, 0 * episodes.returns).reshape(-1, seeds.per_member).mean(
                     axis=1
                 )
-        steps, metrics = self._measure(episodes, returns, library_of(fitness).isfinite(fitness))
+        steps, metrics = self._measure(episodes, returns, fitness)
 
         if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask
             self._described_spec = {**self._described_spec, "masked": True}
@@ -106,15 +107,10 @@ class EvolutionLearner(Learner):
             metrics["lr"] = self._optimizer.param_groups[0]["lr"]
         return Step(fitting_steps + steps, metrics)
 
-    def _measure(self, episodes: Episodes, returns: Array, usable: Array) -> tuple[int, dict[str, Any]]:
+    def _measure(self, episodes: Episodes, returns: Array, fitness: Array) -> tuple[int, dict[str, Any]]:
         """The steps and the metrics of a generation that there is something to learn from."""
-        xp, generation = library_of(returns), self._strategy.generation + 1
-        counts = (usable.sum(), episodes.lengths.sum(), episodes.non_finite_inputs.sum())
-        figures = (xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max())
-        # From a GPU these come in one transfer.
-        count, steps, non_finite_inputs, total, best = (xp.array if xp is np else xp.stack)(
-            [*counts, *figures]
-        ).tolist()
+        figures = _figures(returns, fitness, episodes.lengths, episodes.non_finite_inputs)
+        (count, steps, non_finite_inputs, total, best), generation = figures.tolist(), self._strategy.generation + 1
         if count == 0:
             raise RunError(
                 f"Every member's return in generation {generation} was NaN or infinite. "
@@ -188,6 +184,15 @@ class EvolutionLearner(Learner):
     def close(self) -> None:
         self._rollouts.close()
         self._real_rollouts.close()
+
+
+@as_one_launch
+def _figures(returns: Array, fitness: Array, lengths: Array, non_finite_inputs: Array) -> Array:
+    """In one array, so that they come from a GPU in one transfer."""
+    xp = library_of(returns)
+    usable = xp.isfinite(fitness)
+    total, best = xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max()
+    return (xp.array if xp is np else xp.stack)([usable.sum(), lengths.sum(), non_finite_inputs.sum(), total, best])
 
 
 def _merged(normalizer: Normalizer, episodes: Episodes) -> Normalizer:

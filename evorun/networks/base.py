@@ -32,7 +32,7 @@ class OnLanes(NamedTuple):
     forward: Forward
     places: Integers
     buffer_size: int
-    stack_floats: int  # of each lane
+    stack_floats: int  # of a GPU's thread
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,6 @@ class Network:
 
         return TorchRunner(self)
 
-    def on_lanes(self, width: int, stride: int = 0) -> OnLanes:
-        """`stride` is the distance between one member's parameters, if that is more than the width."""
+    def on_lanes(self, width: int, on_gpu: bool = False) -> OnLanes:
+        """For that many members side by side. On a GPU each has a thread, or the only one has a whole warp."""
         raise Unsupported("only policy=mlp has a compiled version")

@@ -2,7 +2,7 @@
 
 `_across_members` gives each lane a member of its own. That is fastest until the lanes' weights
 together outgrow the processor's cache; from there `_within_member` plays one member at a time and
-spreads each layer's neurons over the lanes.
+spreads each layer's neurons over the lanes. On a GPU, the lanes are a warp's threads.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,6 @@ import numpy as np
 
 from evorun.compiler.lanes import (
     Floats,
-    Integers,
     Lanes,
     Slots,
     Zero,
@@ -21,16 +20,17 @@ from evorun.compiler.lanes import (
     lane_value,
     load,
     local,
+    rolled,
     sqrt,
-    store,
 )
 from evorun.compiler.maths import maximum, tanh
+from evorun.compiler.target import WARP, WARP_REGISTERS
 from evorun.networks.base import Forward, OnLanes
 from evorun.networks.mlp_network import LAYER_NORM_EPS, Layer, MlpNetwork
 from evorun.support.errors import Unsupported
 
 _MAX_NEURONS = 4096  # of all layers: their activations live on the thread's stack
-NEURONS_PER_VECTOR = 8
+_NEURONS_PER_VECTOR = 8
 
 
 @inlined
@@ -46,14 +46,14 @@ def softsign(x: Lanes) -> Lanes:
 _ACTIVATIONS = {"tanh": tanh, "relu": relu, "softsign": softsign}
 
 
-def arranged(network: MlpNetwork, width: int, stride: int) -> OnLanes:
+def arranged(network: MlpNetwork, width: int, on_gpu: bool) -> OnLanes:
     if (neurons := sum(network.options["hidden"])) > _MAX_NEURONS:
         raise Unsupported(f"compiled policies have at most {_MAX_NEURONS:,} hidden neurons")
     layers, activate = network.layers(), _ACTIVATIONS[network.options["activation"]]
-    if stride == 1 and network.fills_lanes_alone:
-        return OnLanes(*_within_member(layers, activate), stack_floats=0)
-    forward = _across_members(layers, activate, width, stride)
-    return OnLanes(forward, np.arange(network.size) * stride, network.size * stride, stack_floats=neurons)
+    if width == 1 and network.fills_lanes_alone:
+        return _within_member(layers, activate, on_gpu)
+    forward = _across_members(layers, activate, 1 if on_gpu else width, stride=width)
+    return OnLanes(forward, np.arange(network.size) * width, network.size * width, stack_floats=neurons)
 
 
 def _across_members(layers: list[Layer], activate: Callable[[Lanes], Lanes], width: int, stride: int) -> Forward:
@@ -116,69 +116,73 @@ def _standardize(neurons: Slots[Lanes]) -> None:
         neurons[j] *= scale
 
 
-def _within_member(layers: list[Layer], activate: Callable[[Lanes], Lanes]) -> tuple[Forward, Integers, int]:
+def _within_member(layers: list[Layer], activate: Callable[[Lanes], Lanes], on_gpu: bool) -> OnLanes:
     """For episodes of one lane, and networks with a hidden layer and no layer norm.
 
-    A hidden layer is stored by input, after its biases, padded with zeros to whole vectors and
-    followed by room for its activations. The last layer is stored by output, before its biases.
+    A hidden layer is stored by input, after its biases, and padded with zeros to whole vectors. The last layer is
+    stored by output, before its biases.
     """
     *hidden, last = layers
-    places = np.empty(last.end, np.int64)
-    starts, end = [], 0
+    neurons = Zero("float32", WARP if on_gpu else _NEURONS_PER_VECTOR)
+    places, starts, end = np.empty(last.end, np.int64), [], 0
     for layer in hidden:
-        padded = _vectors(layer.outputs) * NEURONS_PER_VECTOR
+        padded = _vectors(layer.outputs, neurons) * neurons.width
         grid = end + np.arange(layer.outputs)[:, None] + padded * np.arange(layer.inputs + 1)
         places[layer.weight_at : layer.end] = np.append(grid[:, 1:], grid[:, 0])
         starts.append(end)
-        end += padded * (layer.inputs + 2)
+        end += padded * (layer.inputs + 1)
     grid = end + padded * np.arange(last.outputs)[:, None] + np.arange(last.inputs)
     places[last.weight_at :] = np.append(grid, end + padded * last.outputs + np.arange(last.outputs))
 
-    rest = _output_by_rows(last, end)
+    rest = _output_by_rows(last, end, neurons)
+    unrolled = on_gpu and end <= WARP_REGISTERS  # weights can stay in registers only if no loop hides which
     for layer, start in reversed(list(zip(hidden, starts, strict=True))):
-        rest = _hidden_by_columns(layer, start, activate, rest)
-    return rest, places, end + (padded + 1) * last.outputs
+        rest = _hidden_by_columns(layer, start, neurons, activate, unrolled, rest)
+    size = _vectors(end + (padded + 1) * last.outputs, neurons) * neurons.width
+    return OnLanes(rest, places, size, stack_floats=sum(_vectors(layer.outputs, neurons) for layer in hidden))
 
 
-def _vectors(neurons: int) -> int:
-    return -(-neurons // NEURONS_PER_VECTOR)
+def _vectors(count: int, neurons: Zero) -> int:
+    return -(-count // neurons.width)
 
 
-_NEURONS = Zero("float32", NEURONS_PER_VECTOR)
-
-
-def _hidden_by_columns(layer: Layer, start: int, activate: Callable[[Lanes], Lanes], rest: Forward) -> Forward:
-    vectors, is_first = _vectors(layer.outputs), layer.weight_at == 0
-    padded = vectors * NEURONS_PER_VECTOR
-    inputs_at = start - _vectors(layer.inputs) * NEURONS_PER_VECTOR
+def _hidden_by_columns(
+    layer: Layer, start: int, neurons: Zero, activate: Callable[[Lanes], Lanes], unrolled: bool, rest: Forward
+) -> Forward:
+    width, vectors = neurons.width, _vectors(layer.outputs, neurons)
+    inputs_per_slot = width if layer.weight_at else 1  # the network's own inputs are the episode's one lane
     group = max(size for size in range(1, 13) if vectors % size == 0)  # sums that fit in registers
+    is_unrolled = unrolled or inputs_per_slot == 1
 
     @inlined
     def forward(weights: Floats, inputs: Slots[Lanes], outputs: Slots[Lanes]) -> None:
-        sums = local(_NEURONS, group)
-        for first in range(start, start + padded, group * NEURONS_PER_VECTOR):
+        sums, activations = local(neurons, group), local(neurons, vectors)
+        for first in range(0, vectors, group):
             for k in range(group):
-                sums[k] = load(_NEURONS, weights, first + k * NEURONS_PER_VECTOR)
-            for i in range(layer.inputs):
-                signal = lane_value(inputs[i], 0) if is_first else weights[inputs_at + i]
-                for k in range(group):
-                    sums[k] += load(_NEURONS, weights, first + (i + 1) * padded + k * NEURONS_PER_VECTOR) * signal
+                sums[k] = load(neurons, weights, start + (first + k) * width)
+            for slot in range(len(inputs) if is_unrolled else rolled(len(inputs))):
+                for lane in range(inputs_per_slot):
+                    i = slot * inputs_per_slot + lane
+                    if layer.inputs % inputs_per_slot == 0 or i < layer.inputs:
+                        signal = lane_value(inputs[slot], lane)
+                        for k in range(group):
+                            sums[k] += load(neurons, weights, start + ((i + 1) * vectors + first + k) * width) * signal
             for k in range(group):
-                store(weights, first + (layer.inputs + 1) * padded + k * NEURONS_PER_VECTOR, activate(sums[k]))
-        rest(weights, inputs, outputs)
+                activations[first + k] = activate(sums[k])
+        rest(weights, activations, outputs)
 
     return forward
 
 
-def _output_by_rows(layer: Layer, start: int) -> Forward:
-    padded = _vectors(layer.inputs) * NEURONS_PER_VECTOR
+def _output_by_rows(layer: Layer, start: int, neurons: Zero) -> Forward:
+    width, vectors = neurons.width, _vectors(layer.inputs, neurons)
 
     @inlined
-    def forward(weights: Floats, _inputs: Slots[Lanes], outputs: Slots[Lanes]) -> None:
+    def forward(weights: Floats, inputs: Slots[Lanes], outputs: Slots[Lanes]) -> None:
         for j in range(layer.outputs):
-            sums: Lanes = _NEURONS
-            for i in range(0, padded, NEURONS_PER_VECTOR):
-                sums += load(_NEURONS, weights, start + j * padded + i) * load(_NEURONS, weights, start - padded + i)
-            outputs[j] = lane_sum(sums) + weights[start + layer.outputs * padded + j]
+            sums: Lanes = neurons
+            for slot in range(vectors):
+                sums += load(neurons, weights, start + (j * vectors + slot) * width) * inputs[slot]
+            outputs[j] = lane_sum(sums) + weights[start + layer.outputs * vectors * width + j]
 
     return forward

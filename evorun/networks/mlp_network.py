@@ -56,10 +56,10 @@ class MlpNetwork(Network):
     def runner(self) -> Runner:
         return _NumpyRunner(self)
 
-    def on_lanes(self, width: int, stride: int = 0) -> OnLanes:
+    def on_lanes(self, width: int, on_gpu: bool = False) -> OnLanes:
         from evorun.networks.mlp_lanes import arranged
 
-        return arranged(self, width, stride or width)
+        return arranged(self, width, on_gpu)
 
 
 class _NumpyRunner:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evorun.compute.arrays import Array, cast, device_of, library_of, one_if_zero, placed
+from evorun.compute.graphs import as_one_launch
 
 CLIP = 10.0  # standard deviations
 _BOUNDS = np.array(-CLIP, np.float32), np.array(CLIP, np.float32)  # NumPy is slower with plain numbers
@@ -35,22 +36,36 @@ class Normalizer:
     @cached_property
     def scale(self) -> Array:
         """One over the standard deviation, or 1 for a feature that has not varied."""
-        xp = library_of(self.mean)
-        std = xp.sqrt(self.variance)
-        varies = std > (_CONSTANT_BELOW * abs(self.mean)).clip(min=1e-30)
-        return cast(1 / xp.where(varies, std, 1.0), "float32")
+        return _scale(self.mean, self.variance)
 
     def merged(self, lengths: Array, sums: Array, usable: Array) -> "Normalizer":
         """Add the `usable` episodes (Chan et al. 1979). An input that had no value in one is left out of it.
 
         `sums[episode]` holds the sums of (observation − shift), then the sums of its squares.
         """
-        added, totals = _totals(lengths, sums, usable)
-        offset, square = totals.reshape(2, -1) / one_if_zero(added)
-        share, gap = added / one_if_zero(self.count + added), self.shift + offset - self.mean
-        spread = (square - offset**2).clip(min=0)
-        variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
-        return Normalizer(self.count + added.max(), self.mean + share * gap, variance)
+        counts, mean, variance = _merged(self.mean, self.variance, self.count, lengths, sums, usable)
+        return Normalizer(counts[0], mean, variance)
+
+
+@as_one_launch
+def _scale(mean: Array, variance: Array) -> Array:
+    xp = library_of(mean)
+    std = xp.sqrt(variance)
+    varies = std > (_CONSTANT_BELOW * abs(mean)).clip(min=1e-30)
+    return cast(1 / xp.where(varies, std, 1.0), "float32")
+
+
+@as_one_launch
+def _merged(mean: Array, variance: Array, count: Array, lengths: Array, sums: Array, usable: Array) -> Array:
+    """Three rows: the count, the mean and the variance."""
+    xp, (added, totals) = library_of(mean), _totals(lengths, sums, usable)
+    offset, square = totals.reshape(2, -1) / one_if_zero(added)
+    share, gap = added / one_if_zero(count + added), cast(mean, "float32") + offset - mean
+    spread = (square - offset**2).clip(min=0)
+    merged = xp.empty((3, len(mean)), dtype=mean.dtype, device=mean.device)
+    merged[0], merged[1] = count + added.max(), mean + share * gap
+    merged[2] = (1 - share) * variance + share * spread + share * (1 - share) * gap**2
+    return merged
 
 
 def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
@@ -61,7 +76,7 @@ def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
         return np.float64(lengths.sum()), totals
     sums = sums.reshape(len(sums), 2, -1)
     kept = usable[:, None] & xp.isfinite(sums[:, 1])
-    steps = xp.einsum("i,ij->j", cast(lengths, "float64"), cast(kept, "float64"))
+    steps = cast((lengths[:, None] * kept).sum(axis=0), "float64")
     return steps, xp.einsum("ijk->jk", xp.where(kept[:, None], sums, 0.0))
 
 

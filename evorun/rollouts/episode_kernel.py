@@ -26,6 +26,7 @@ from evorun.compiler.lanes import (
     where,
 )
 from evorun.compiler.maths import is_finite
+from evorun.compiler.target import WARP_REGISTERS
 from evorun.networks.base import Forward, Network
 from evorun.policies.on_lanes import action_ranges, choose, network_input
 from evorun.tasks.task import Random, Task
@@ -33,7 +34,6 @@ from evorun.tasks.task import Random, Task
 # An episode's record: these two numbers, its measures, and the sums and the sums of squares of its observations.
 RETURN, LENGTH, MEASURES = range(3)
 MAX_STEPS = 2**24  # float32 counts exactly up to here
-TILE = 32  # members whose weights are interleaved on a GPU: one warp's
 _IDLE = -1
 _ONE_LANE = Zero("float64", 1)
 
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     task: Task
     network: Network
     dtype: str  # of the physics
-    width: int
+    width: int  # episodes side by side: in a core's lanes, or in a GPU's warp
     normalize: bool
 
     @property
@@ -173,13 +173,15 @@ def episode_kernel(plan: Plan) -> Kernel:
 
 
 def episode_thread_kernel(plan: Plan) -> Kernel:
-    """For a GPU: a thread plays one episode, some steps at a time.
+    """For a GPU: a thread or a whole warp plays one episode, some steps at a time.
 
-    `members` is laid out as [tile, parameter, member within the tile], so a warp reads adjacent floats.
+    `members` holds the network's buffers, one for each `plan.width` members, so that a warp reads adjacent floats.
     """
     zero, begin, row_size = Zero(plan.dtype, 1), _beginning(plan.task), plan.task.state_size + plan.task.normals
-    advance = _one_step(plan._replace(width=1), plan.network.on_lanes(1, stride=TILE).forward)
-    state_size, record_size, parameter_count = plan.task.state_size, plan.record_size, plan.network.size
+    forward, _, buffer_size, _ = plan.network.on_lanes(plan.width, on_gpu=True)
+    advance = _one_step(plan._replace(width=1), forward)
+    state_size, record_size, width = plan.task.state_size, plan.record_size, plan.width
+    fit_in_registers = buffer_size + plan.task.cost <= WARP_REGISTERS
 
     def play(
         episode: int,
@@ -198,17 +200,20 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
         if ended[episode]:
             return
         member = episode // episodes_per_member
-        weights = from_offset(members, member // TILE * TILE * parameter_count + member % TILE)
+        weights = from_offset(members, member // width * buffer_size + member % width)
         start, state, record = local(_ONE_LANE, state_size), local(zero, state_size), local(zero, record_size)
         begin(starts, episode, are_states, start)
         for i in range(state_size):
             state[i] = convert(zero, start[i])
         for i in range(record_size):
             record[i] = convert(zero, records[episode * record_size + i])
-        for _ in range(steps):
-            if any_lane(advance(weights, shift, scale, max_steps, state, record)):
-                ended[episode] = 1
+        while True:
+            # The compiler loads the weights once, before the loop, unless their place seems to change.
+            place = weights if fit_in_registers else from_offset(weights, rolled(steps) - steps)
+            done, steps = any_lane(advance(place, shift, scale, max_steps, state, record)), steps - 1
+            if done | (steps == 0):
                 break
+        ended[episode] = done
         for i in range(state_size):
             starts[episode * row_size + i] = lane_value(state[i], 0)
         for i in range(record_size):

@@ -1,26 +1,35 @@
-"""The compiled back end on a GPU: one thread an episode, and no episode sent to the host."""
+"""The compiled back end on a GPU: a thread or a warp for each episode, and no episode sent to the host."""
 
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 import torch
 from torch import Tensor
 
 from evorun.compiler.gpu import load_gpu_kernel
+from evorun.compiler.target import WARP
 from evorun.environments.making import step_limit
+from evorun.networks.base import Network
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
 from evorun.populations.kinds import GPU_BLOCK_FLOATS, gpu_block_bytes
 from evorun.rollouts.compiled import episode_plan, episodes_in
-from evorun.rollouts.episode_kernel import TILE, episode_thread_kernel
+from evorun.rollouts.episode_kernel import episode_thread_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
 from evorun.rollouts.starts import Starts
+from evorun.tasks.task import Task
 
 _MOST_THREADS = 2**20  # in one launch; several times what a GPU runs at once
 # Multiplications in a launch, and in one of its threads. A signal waits for a launch: at an estimate, a second.
 _LAUNCH_WORK, _THREAD_WORK = 2**39, 2**26
 _PHYSICS_STACK = 1024  # bytes, for what does not fit in a thread's registers
+
+
+def episodes_per_warp(task: Task, network: Network) -> int:
+    """From measurements. One thread is slow to read a large network, and a whole warp repeats the physics."""
+    return 1 if network.size > 400 + 3 * task.cost and network.fills_lanes_alone else WARP
 
 
 class GpuRollouts(Rollouts):
@@ -29,17 +38,25 @@ class GpuRollouts(Rollouts):
     def __init__(
         self, env: gym.Env[Any, Any], policy: PolicySpec, device: str, dtype: str, real_starts: bool = False
     ) -> None:
-        self.plan = episode_plan(env, policy, dtype)._replace(width=1)
+        plan = episode_plan(env, policy, dtype)
+        self.plan = plan._replace(width=episodes_per_warp(plan.task, plan.network))
+        self._lanes, self._network = WARP // self.plan.width, plan.network.on_lanes(self.plan.width, on_gpu=True)
+        self._member_floats = self._network.buffer_size // self.plan.width
         self._max_steps, self._device, self.measures = step_limit(env), device, self.plan.task.measures
         self._starts = Starts(self.plan.task, env if real_starts else None)
         self._kernel: Any = None
         self._step_work = self.plan.network.size + self.plan.task.cost
-        self._most_members = max(1, GPU_BLOCK_FLOATS // self.plan.network.size)
+        self._most_members = max(1, GPU_BLOCK_FLOATS // self._member_floats)
         self._most_threads = max(1, min(_MOST_THREADS, _LAUNCH_WORK // self._step_work))
         self.episode_work = self._max_steps * self._step_work
 
     def start(self) -> None:
-        self._kernel = self._kernel or load_gpu_kernel(self._device, episode_thread_kernel, self.plan)
+        if not self._kernel:
+            self._kernel = load_gpu_kernel(self._device, episode_thread_kernel, self.plan, lanes=self._lanes)
+            sources = np.full(self._network.buffer_size, -1)
+            sources[self._network.places] = range(self.plan.network.size)
+            self._sources = torch.as_tensor(sources.clip(min=0), device=self._device)
+            self._padding = torch.as_tensor(np.flatnonzero(sources < 0), device=self._device)
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         self.start()
@@ -54,7 +71,7 @@ class GpuRollouts(Rollouts):
         starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
         threads = len(starts)
         records, ended = starts.new_zeros((threads, self.plan.record_size)), starts.new_zeros(threads, dtype=torch.long)
-        arrays = (starts, _tiled(population.rows()), normalizer.shift, normalizer.scale, records, ended)
+        arrays = (starts, self._arranged(population.rows()), normalizer.shift, normalizer.scale, records, ended)
         steps = max(1, min(_THREAD_WORK, _LAUNCH_WORK // threads) // self._step_work)
         for played in range(0, self._max_steps, steps):
             if played and ended.all():  # this waits too
@@ -64,19 +81,20 @@ class GpuRollouts(Rollouts):
             )
         return episodes_in(self.plan, records)
 
+    def _arranged(self, rows: Tensor) -> Tensor:
+        """As `episode_thread_kernel` wants its members."""
+        if self.plan.width == 1:
+            return rows.index_select(1, self._sources).index_fill_(1, self._padding, 0.0)
+        if missing := -len(rows) % WARP:
+            rows = torch.nn.functional.pad(rows, (0, 0, 0, missing))
+        return rows.reshape(-1, WARP, rows.shape[1]).transpose(1, 2).contiguous()
+
     def threads_at_once(self, members: int, episodes_each: int) -> int:
-        return min(min(members, self._most_members) * episodes_each, self._most_threads)
+        return min(min(members, self._most_members) * episodes_each, self._most_threads) * self._lanes
 
     def gpu_memory_needed(self, members: int) -> tuple[float, float]:
         """CUDA reserves a stack for every thread that the GPU can hold, however few are launched."""
         gpu, network = torch.cuda.get_device_properties(self._device), self.plan.network
-        stack = _PHYSICS_STACK + 4 * (network.inputs + network.on_lanes(1, TILE).stack_floats + network.outputs)
+        stack = _PHYSICS_STACK + 4 * (network.inputs + self._network.stack_floats + network.outputs)
         threads = gpu.multi_processor_count * gpu.max_threads_per_multi_processor
-        return gpu_block_bytes(members, network.size), stack * threads
-
-
-def _tiled(rows: Tensor) -> Tensor:
-    """As `episode_thread_kernel` wants its members."""
-    if missing := -len(rows) % TILE:
-        rows = torch.nn.functional.pad(rows, (0, 0, 0, missing))
-    return rows.reshape(-1, TILE, rows.shape[1]).transpose(1, 2).contiguous()
+        return gpu_block_bytes(members, self._member_floats), stack * threads

@@ -53,5 +53,5 @@ def require_kernels(device: str) -> None:
     except Exception as error:
         raise UsageError(
             f"{device} cannot run kernels ({' '.join(str(error).split())[:300]}). Install a driver for torch's "
-            f"CUDA {torch.version.cuda} and what evorun's cuda extra asks for, or use the CPU."
+            f"CUDA {torch.version.cuda}, or use the CPU."
         ) from error

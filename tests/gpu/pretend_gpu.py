@@ -1,13 +1,12 @@
 """A stand-in for a GPU, on which whole runs work.
 
 Its tensors say `cuda:0` and keep their values on the host. As CUDA's do, they refuse NumPy and any mixing with
-host tensors, and every transfer is counted. Kernels are launched in Numba's CUDA simulator, whose threads call
-the function that a GPU would get, compiled for the host.
+host tensors, and every transfer is counted. A launch calls the function that a GPU would get, compiled for the
+host, where a warp's lanes are SIMD lanes.
 """
 
 import contextlib
 import ctypes
-import os
 from collections import Counter
 from types import SimpleNamespace
 from unittest import mock
@@ -21,7 +20,6 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 from evorun.compiler.cache import load_kernel
 from evorun.compiler.target import ENTRY_POINT
 
-os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 _setup_privateuseone_for_python_backend("pretend")
 # A torch without CUDA cannot hold even an empty tensor for it, so below Python ours belong to a spare back end.
 DEVICE, _BACKEND = torch.device("cuda:0"), torch.device("pretend:0")
@@ -112,9 +110,22 @@ def _names_the_gpu(value):
     return isinstance(value, str | torch.device) and str(value) == str(DEVICE)
 
 
-def _on_host(build, arguments, parameters):
-    address = load_kernel(build, *arguments).engine.get_function_address(ENTRY_POINT)
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * parameters)(address)
+class _Launcher:
+    def __init__(self, build, arguments):
+        self._kernel = load_kernel(build, *arguments)
+
+    def queue(self, _stream, _lanes, words):
+        address = self._kernel.engine.get_function_address(ENTRY_POINT)
+        function = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(words))(address)
+        for number in range(words[0]):
+            function(number, *words[1:])
+
+
+def _record(work, _device):
+    before = transfers.copy()
+    output = work()
+    assert +transfers == +before, "a graph can hold no transfer"
+    return SimpleNamespace(replay=lambda: output.copy_(work())), output
 
 
 @contextlib.contextmanager
@@ -123,7 +134,8 @@ def pretending():
         "device_count": lambda: 1,
         "set_device": lambda _: None,
         "device": contextlib.nullcontext,
-        "current_stream": lambda: SimpleNamespace(cuda_stream=0),
+        "synchronize": lambda: None,
+        "current_stream": lambda _: SimpleNamespace(cuda_stream=0),
         "get_device_properties": lambda _: H100,
         "mem_get_info": lambda _: (80e9, 80e9),
     }
@@ -132,7 +144,8 @@ def pretending():
         mock.patch.object(torch.backends.cuda, "is_built", return_value=True),
         mock.patch.object(torch, "Generator", Generator),
         mock.patch.object(torch, "inference_mode", torch.no_grad),  # which would keep composite operations whole
-        mock.patch("evorun.compiler.launcher.linked_function", _on_host),
+        mock.patch("evorun.compiler.launcher.Launcher", _Launcher),
+        mock.patch("evorun.compute.graphs.record", _record),
         _Operations(),
         _Renaming(),
     ):

@@ -1,17 +1,14 @@
 import dataclasses
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from cuda.bindings import nvjitlink
 from gpu_cases import CASES, case
 from helpers import ROOT
-from rollout_cases import mlp
+from rollout_cases import mlp, setting
 
 from evorun.compiler.cache import compiled_code
 from evorun.compiler.gpu import load_gpu_kernel
@@ -51,11 +48,23 @@ def test_one_thread_an_episode_gives_the_bits_of_simd_lanes(gpu, env_id):
     assert_same_bits(GpuRollouts(env, spec, gpu, dtype).play(population.to(gpu), seeds, normalizer), expected)
 
 
+def assembled_for_h100(ptx):
+    """NVIDIA's report: the registers of a thread, and the bytes of its stack."""
+    linker = nvjitlink.create(3, ["-arch=sm_90", "-verbose", "-no-cache"])
+    nvjitlink.add_data(linker, nvjitlink.InputType.PTX, ptx, len(ptx), "kernel")
+    nvjitlink.complete(linker)
+    nvjitlink.get_info_log(linker, log := bytearray(nvjitlink.get_info_log_size(linker)))
+    return tuple(map(int, re.search(rb"used (\d+) registers.* (\d+) stack", log).groups()))
+
+
+def ptx_of(env, spec, dtype):
+    return compiled_code(episode_thread_kernel, (GpuRollouts(env, spec, "cuda:0", dtype).plan,), "ptx")
+
+
 @pytest.mark.parametrize("name", ["noise", *CASES])
-def test_every_kernel_compiles_to_ptx_that_links_and_rounds_as_the_host(name):
-    script, variables = Path(__file__).with_name("link_for_h100.py"), {**os.environ, "NUMBA_ENABLE_CUDASIM": "0"}
-    variables["PYTHONPATH"] = str(ROOT / "tests")
-    ptx = subprocess.run([sys.executable, script, name], env=variables, stdout=subprocess.PIPE, check=True).stdout
+def test_every_kernel_compiles_to_ptx_that_assembles_and_rounds_as_the_host(name):
+    ptx = compiled_code(noise_thread_kernel, (), "ptx") if name == "noise" else ptx_of(*case(name)[:3])
+    assert assembled_for_h100(ptx)[0] > 8
     arithmetic = re.findall(r"\b(?:add|sub|mul|fma|mad|div|rcp|r?sqrt)\.[\w.]*f\d\d", ptx.decode())
     # Without .rn, the assembler would be free to fuse or to approximate.
     assert arithmetic
@@ -64,6 +73,22 @@ def test_every_kernel_compiles_to_ptx_that_links_and_rounds_as_the_host(name):
         in_reset = 2 * 18  # which is in float64, for up to 18 numbers
         assert sum("f64" in instruction for instruction in arithmetic) - in_reset < 10 < len(arithmetic) / 25
         assert stack_in(ptx) <= 72
+
+
+@pytest.mark.parametrize("hidden", [(64, 64), (130, 45, 70)])
+def test_a_warp_for_each_episode_agrees_with_the_host(gpu, hidden):
+    env, spec, population, normalizer = setting(EnvSpec("Pendulum-v1", max_steps=10), hidden, members=7)
+    population, rollouts = dataclasses.replace(population, sigma=0.1), GpuRollouts(env, spec, gpu, "float32")
+    assert rollouts.plan.width == 1
+    expected = CompiledRollouts(env, spec, 1, "float32").play(population, Seeds(0, 3), normalizer)
+    for ours, theirs in zip(rollouts.play(population, Seeds(0, 3), normalizer).to("cpu"), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)  # the last layer sums in another order
+
+
+def test_a_warp_keeps_a_small_network_in_its_registers():
+    env, spec, *_ = setting(EnvSpec("Pendulum-v1"), (64, 64))
+    registers, stack = assembled_for_h100(ptx_of(env, spec, "float32"))
+    assert (registers > spec.network.size / 32, stack) == (True, 0)
 
 
 def test_blocks_dense_members_and_real_starts(gpu, monkeypatch):
@@ -136,7 +161,7 @@ def test_the_estimate_of_a_threads_stack_is_the_compilers(gpu, monkeypatch):
     one_thread = SimpleNamespace(multi_processor_count=1, max_threads_per_multi_processor=1)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: one_thread)
     env, spec, dtype, *_ = case("Pendulum-v1")
-    wide = dataclasses.replace(spec, network=mlp(3, (2048, 2048), 1))
+    wide = dataclasses.replace(spec, network=mlp(3, (2048, 2048), 1, layer_norm=True))
     rollouts = GpuRollouts(env, wide, gpu, dtype)
     ptx = compiled_code(episode_thread_kernel, (rollouts.plan,), "ptx")
     assert stack_in(ptx) <= rollouts.gpu_memory_needed(1)[1] < 1.1 * stack_in(ptx)
@@ -149,7 +174,7 @@ def test_noise_is_the_hosts(gpu, size):
 
 
 def test_table_noise_is_the_hosts(gpu, monkeypatch):
-    monkeypatch.setattr(noise, "TABLE_OFFSETS", 512)  # the simulator starts a thread for each pair
+    monkeypatch.setattr(noise, "TABLE_OFFSETS", 512)  # the pretended GPU makes a call for each pair
     sampler = TableNoise(1, 2)
     assert np.array_equal(sampler.directions(3, 8, 9, gpu).cpu(), sampler.directions(3, 8, 9))
 

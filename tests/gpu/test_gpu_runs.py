@@ -29,7 +29,7 @@ from evorun.support.errors import UsageError
 from evorun.support.nested import map_leaves
 
 SMALL = "env=pendulum env.max_steps=20 strategy.population=6 eval.episodes=3 eval.every=2 eval.score_episodes=1"
-TINY = f"{SMALL} policy.hidden=[2] policy.activation=relu"  # the simulator starts a thread for each pair of noise
+TINY = f"{SMALL} policy.hidden=[2] policy.activation=relu"  # the pretended GPU makes a call for each pair of noise
 METHODS = [
     *(f"strategy={name}" for name in EVOLUTION),
     *(f"optimizer={name}" for name in OPTIMIZERS if name != "ranger"),
@@ -223,7 +223,7 @@ def test_the_memory_check_counts_the_threads_stacks(monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (4e9, 80e9))
     h100 = SimpleNamespace(multi_processor_count=132, max_threads_per_multi_processor=2048)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: h100)
-    line = "env=pendulum device=cuda strategy.population=2 policy.hidden=[2048,2048]"
+    line = "env=pendulum device=cuda strategy.population=2 policy.hidden=[2048,2048] policy.layer_norm=true"
     with pytest.raises(UsageError, match=r"GPU memory.*Shrink policy\.hidden\.$"):
         learner_for(f"{line} backend=compiled")
     with learner_for(line):  # on the CPU, there are none
