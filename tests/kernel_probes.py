@@ -78,7 +78,7 @@ def policy_probe(space):
 
 def compiled_steps(task, dtype, states, actions):
     """For each state and action: the reward, whether the episode ended, the observation, and the measures."""
-    count = -(-len(states) // WIDTH) * WIDTH
+    count, states = -(-len(states) // WIDTH) * WIDTH, np.pad(states, ((0, 0), (0, task.state_size - len(states[0]))))
     columns = (np.resize(table, (count, np.size(table[0]))).T.astype(float, order="C") for table in (states, actions))
     results = np.empty((2 + task.observation_space.shape[0] + len(task.measures), count))
     load_kernel(step_kernel, task, dtype, WIDTH)(count, *columns, results)

@@ -1,6 +1,7 @@
 id: Ant-v5
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: []}
     strategy: {sigma: 0.02}

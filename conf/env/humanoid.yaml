@@ -1,6 +1,7 @@
 id: Humanoid-v5
 
 tuned:
+  gpu_population: 16384
   any:
     policy: {hidden: []}
     strategy: {population: 256, sigma: 0.0075}

@@ -22,7 +22,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from evorun.compiler.key import kernel_key
+from evorun.compiler.key import kernel_data, kernel_key
 from evorun.compiler.target import ENTRY_POINT, NUMBA_SETTINGS, Target, argument_types, host_machine
 from evorun.compute.processes import start_module
 from evorun.support.errors import RunError, UsageError
@@ -41,16 +41,20 @@ def load_kernel(build: Callable[..., Kernel], *arguments: Any) -> Kernel:
 
 
 def compiled_code(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target) -> bytes:
-    """An object file for the host, or a GPU function in PTX."""
+    """A pickled list of object files for the host, or PTX."""
     key = kernel_key(build(*arguments), target)
+    return cached(f"{build.__name__}-{key}", lambda: _compile(build, arguments, target, key))
+
+
+def cached(name: str, make: Callable[[], bytes]) -> bytes:
     folder = os.environ.get("EVORUN_CACHE") or platformdirs.user_cache_dir("evorun")
-    file = Path(folder, f"{build.__name__}-{key}.kernel")
+    file = Path(folder, f"{name}.kernel")
     if code := _stored(file):
         return code
     with contextlib.ExitStack() as held:
         with contextlib.suppress(OSError):  # which the writing reports
             held.enter_context(filelock.FileLock(file.with_suffix(".lock")))  # or all of a node's workers compile it
-        return _stored(file) or _store(file, _compile(build, arguments, target, key))
+        return _stored(file) or _store(file, make())
 
 
 def _stored(file: Path) -> bytes | None:
@@ -91,12 +95,17 @@ def _store(file: Path, code: bytes) -> bytes:
 def _load(build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     """The pickle tells apart arguments that are equal and compile differently, as 1 and 1.0, or 0.0 and -0.0."""
     arguments, engine = pickle.loads(pickled), llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(compiled_code(build, arguments, "host")))
+    for object_file in pickle.loads(compiled_code(build, arguments, "host")):
+        engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
+    source = build(*arguments)
+    tables = {symbol: np.frombuffer(packed, np.uint8).copy() for symbol, packed in kernel_data(source).items()}
+    for symbol, table in tables.items():
+        llvm.add_symbol(symbol, table.ctypes.data)  # which holds until the next kernel is loaded
     engine.finalize_object()
     scalars: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
-    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in argument_types(build(*arguments))]
+    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in argument_types(source)]
     kernel: Any = ctypes.CFUNCTYPE(None, *parameters)(engine.get_function_address(ENTRY_POINT))
-    kernel.engine = engine  # owns the machine code
+    kernel.engine, kernel.tables = engine, tables  # so that they live as long
     return kernel
 
 

@@ -4,6 +4,7 @@ It is a process of its own so that it can set Numba's and LLVM's global options,
 once, and keep their memory and import time out of runs.
 """
 
+import functools
 import linecache
 import pickle
 import re
@@ -21,7 +22,8 @@ from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 from numba.extending import typeof_impl
 
-from evorun.compiler import lowering, ptx
+from evorun.compiler import linking, lowering, ptx
+from evorun.compiler.cache import cached
 from evorun.compiler.key import kernel_key
 from evorun.compiler.target import ENTRY_POINT, Target, argument_types, host_machine
 from evorun.support.errors import UsageError
@@ -30,16 +32,19 @@ from evorun.support.errors import UsageError
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 # Unroll every short loop whole, however large its body, so that a model's constants fold away.
 _LLVM_OPTIONS = ("-unroll-threshold=100000", "-unroll-full-max-count=40", "-unroll-partial-threshold=60")
-_dispatchers: dict[FunctionType, Any] = {}
+_jit = functools.cache(numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS))
+_call_by_symbol = functools.cache(linking.call_by_symbol)
 
 
 @typeof_impl.register(FunctionType)
 def _typeof_inlined(function: FunctionType, _context: Any) -> Any:
     if not hasattr(function, "inlined_in_kernels"):
         return None
-    if function not in _dispatchers:
-        _dispatchers[function] = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    return types.Dispatcher(_dispatchers[function])
+    if hasattr(function, "compiled_apart"):
+        stand_in = _call_by_symbol(function)
+        cpu_target.typing_context.refresh()
+        return cpu_target.typing_context.resolve_value_type(stand_in)
+    return types.Dispatcher(_jit(function))
 
 
 def _numba_type(kind: type) -> Any:
@@ -54,30 +59,54 @@ def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
     wrapper = numba.cfunc(signature, **_OPTIONS)(kernel)
     # The wrapper calls the kernel as `noinline`, which would keep alive its path for errors that cannot happen.
     module = llvm.parse_assembly(ptx.undisguised(wrapper.inspect_llvm().replace("{ noinline }", "{ nounwind }")))
-    if target == "host":
-        module.get_function(wrapper.native_name).name = ENTRY_POINT
-    else:
+    if target == "ptx":
         parameters = [cpu_target.target_context.get_value_type(kind) for kind in signature.args]
         module.link_in(ptx.entry_point(wrapper.native_name, parameters))
+        for symbol in linking.called_apart:
+            module.link_in(_module_apart(symbol))
+        machine = ptx.gpu_machine()
+        return ptx.with_room_for_data(machine.emit_assembly(_optimised(module, ENTRY_POINT, machine, ptx.LLVM_OPTIONS)))
+    module.get_function(wrapper.native_name).name = ENTRY_POINT
+    parts = [cached(symbol, functools.partial(_object_apart, symbol)) for symbol in linking.called_apart]
+    return pickle.dumps([_object_file(module, ENTRY_POINT), *parts])
 
-    # Numba has left the code unoptimised. Inlining all of it first lets one pass see every constant.
+
+def _module_apart(symbol: str) -> Any:
+    function, kinds = linking.called_apart[symbol]
+    dispatcher = _jit(function)
+    dispatcher.compile(kinds)
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(kinds))
+    module.get_function(dispatcher.overloads[kinds].fndesc.mangled_name).name = symbol
+    return module
+
+
+def _object_apart(symbol: str) -> bytes:
+    return _object_file(_module_apart(symbol), symbol)
+
+
+def _object_file(module: Any, entry: str) -> bytes:
+    machine = host_machine()
+    return bytes(machine.emit_object(_optimised(module, entry, machine)))
+
+
+def _optimised(module: Any, entry: str, machine: Any, options: tuple[str, ...] = ()) -> Any:
+    """Numba has left the code unoptimised. Inlining all of it first lets one pass see every constant."""
     for function in module.functions:
-        if function.name != ENTRY_POINT and not function.is_declaration:
+        if function.name != entry and not function.is_declaration:
             function.linkage = "internal"
-            function.add_function_attribute("alwaysinline")
-    for option in _LLVM_OPTIONS + ptx.LLVM_OPTIONS * (target == "ptx"):
+            function.add_function_attribute("noinline" if function.name in linking.called_apart else "alwaysinline")
+    for option in _LLVM_OPTIONS + options:
         llvm.set_option("evorun", option)
-    machine = host_machine() if target == "host" else ptx.gpu_machine()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = tuning.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
 
-    needed = [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]
-    if needed:
+    declared = {f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")}
+    if needed := sorted(declared - linking.called_apart.keys()):
         raise UsageError(f"a kernel: it may not raise, allocate or call a library, but needs {needed}")
-    return bytes(machine.emit_object(module)) if target == "host" else str(machine.emit_assembly(module)).encode()
+    return module
 
 
 def _explained(error: NumbaError) -> str:

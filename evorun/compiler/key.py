@@ -15,9 +15,10 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
+from evorun.compiler.data import Data
 from evorun.compiler.target import Target, argument_types, processor
 
-_TOOLCHAIN = ("compiling.py", "lowering.py", "ptx.py", "target.py")
+_TOOLCHAIN = ("compiling.py", "linking.py", "lowering.py", "ptx.py", "target.py")
 _IDLE = {dis.opmap["CACHE"], dis.opmap["NOP"]}  # a docstring leaves a NOP
 _LITERALS = {type(None), type(...), bool, int, float, complex, str, bytes}
 # How many low bits of an instruction's argument are flags, before the index of its name.
@@ -28,6 +29,18 @@ _WITH_A_NAME, _WITH_A_CONSTANT = ({dis.opname[opcode] for opcode in kind} for ki
 def kernel_key(kernel: Callable[..., None], target: Target) -> str:
     """The same in every process, wherever the source lies and whatever its comments say."""
     return _digest((_toolchain(target), argument_types(kernel), _Contents().function(kernel)))
+
+
+def function_key(function: Callable[..., None], argument_types: Any) -> str:
+    """Of a function that is compiled apart."""
+    return _digest((_toolchain("host"), argument_types, _Contents().function(function)))
+
+
+def kernel_data(kernel: Callable[..., None]) -> dict[str, bytes]:
+    """What the key leaves out, by symbol."""
+    contents = _Contents()
+    contents.function(kernel)
+    return {symbol: data.packed() for symbol, data in contents.data.items()}
 
 
 def _digest(description: Any) -> str:
@@ -47,6 +60,7 @@ class _Contents:
 
     def __init__(self) -> None:
         self._functions: dict[Any, int] = {}
+        self.data: dict[str, Data[Any]] = {}
 
     def value(self, value: Any) -> Any:
         kind = type(value)
@@ -59,6 +73,9 @@ class _Contents:
             return repr(value.__members__)
         if isinstance(value, type):
             return _name(value), getattr(value, "_fields", None), self.value(getattr(value, "_field_defaults", None))
+        if isinstance(value, Data):
+            self.data[value.symbol] = value
+            return value.symbol, value.room, self.value(value.blank)
         if isinstance(value, tuple | list):
             fields = getattr(value, "_fields", None)
             return kind.__name__, fields, list(map(self.value, value)), self.value(getattr(value, "blank", None))

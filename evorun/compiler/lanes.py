@@ -30,6 +30,15 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def compiled_apart(function: Function) -> Function:
+    """As `inlined`, for a large function that returns nothing. It is called, and kernels share its code.
+
+    It cannot ask for the length of the slots that it gets.
+    """
+    function.compiled_apart = True  # type: ignore[attr-defined]
+    return inlined(function)
+
+
 class Zero:
     """Zero in every lane. Values take their element type and their width from one of these."""
 

@@ -7,6 +7,7 @@ from typing import Any
 from cuda.bindings import driver
 
 from evorun.compiler.cache import Kernel, compiled_code
+from evorun.compiler.key import kernel_data
 from evorun.compiler.target import ENTRY_POINT
 from evorun.support.errors import RunError
 
@@ -17,7 +18,12 @@ class Launcher:
     """For the current GPU. Each parameter is a word of 64 bits: an integer, or an array's address."""
 
     def __init__(self, build: Callable[..., Kernel], arguments: tuple[Any, ...]) -> None:
-        (module,) = _checked(driver.cuModuleLoadData(compiled_code(build, arguments, "ptx") + b"\0"))
+        code = compiled_code(build, arguments, "ptx")
+        (module,) = _checked(driver.cuModuleLoadData(code + b"\0"))
+        for symbol, packed in kernel_data(build(*arguments)).items():
+            if f" {symbol}[".encode() in code:  # or the kernel never reads it
+                address, _ = _checked(driver.cuModuleGetGlobal(module, symbol.encode()))
+                _checked(driver.cuMemcpyHtoD(address, packed, len(packed)))
         (self._function,) = _checked(driver.cuModuleGetFunction(module, ENTRY_POINT.encode()))
 
     def queue(self, stream: int, lanes: int, words: tuple[int, ...]) -> None:

@@ -349,7 +349,7 @@ def _local(emit: Emitter, *_: Any) -> Any:
 
 
 def _index_type(slots: SlotsType) -> Any:
-    return types.intp if len(slots.shape) == 1 else types.UniTuple(types.intp, 2)
+    return types.UniTuple(types.intp, 2) if len(slots.shape) == 2 else types.intp
 
 
 def _slot_address(emit: Emitter, slots: Any, index: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from evorun.compiler.lanes import Lanes, Mask, Table, inlined, is_double, nearest_integer, where
+from evorun.compiler.lanes import Lanes, Mask, Table, inlined, is_double, nearest_integer, sqrt, where
 
 
 def _taylor(first_power: int, terms: int) -> Table[float]:
@@ -13,6 +13,7 @@ def _taylor(first_power: int, terms: int) -> Table[float]:
 
 _SINE, _COSINE = _taylor(1, 6), _taylor(0, 7)
 _SINE_DOUBLE, _COSINE_DOUBLE = _taylor(1, 11), _taylor(0, 11)
+_ARCTAN = Table((-1) ** k / (2 * k + 1) for k in range(12))
 # π in two parts, the first exact in float32, so that subtracting many turns loses no digits.
 _PI_HEAD = float(np.float32(math.pi))
 _PI_TAIL = math.pi - _PI_HEAD
@@ -72,6 +73,14 @@ def sin_cos(angle: Lanes) -> tuple[Lanes, Lanes]:
     if is_double(angle):
         return sign * rest * polynomial(square, _SINE_DOUBLE), sign * polynomial(square, _COSINE_DOUBLE)
     return sign * rest * polynomial(square, _SINE), sign * polynomial(square, _COSINE)
+
+
+@inlined
+def arctan(x: Lanes) -> Lanes:
+    """Three halvings of the angle bring it within reach of a short series."""
+    for _ in range(3):
+        x = x / (1.0 + sqrt(1.0 + x * x))
+    return 8.0 * x * polynomial(x * x, _ARCTAN)
 
 
 @inlined

@@ -46,6 +46,11 @@ def undisguised(code: str) -> str:
     return code.replace(_DISGUISED, _NVIDIAS)
 
 
+def with_room_for_data(code: str) -> bytes:
+    """The launcher fills it."""
+    return code.replace(".extern .global", ".visible .global").encode()
+
+
 def entry_point(function: str, parameters: list[Any]) -> Any:
     """A module whose kernel takes a count, and calls `function` with each number below it: one for a block's row."""
     module, kind = ir.Module(), ir.FunctionType(ir.VoidType(), parameters)

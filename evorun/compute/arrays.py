@@ -6,12 +6,14 @@ that the two libraries share, and never branches on a value, since a GPU would h
 
 import importlib
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 Array: TypeAlias = Any
+Record = TypeVar("Record", bound=type)
 HOST = "cpu"
 _NUMPYS = (np.ndarray, np.generic)
 
@@ -38,6 +40,16 @@ def placed(array: Array, device: str) -> Array:
 def native(array: Array) -> Array:
     """In the form of the device that it is on. A plain number stays as it is."""
     return array.numpy() if getattr(array, "is_cpu", False) else array
+
+
+def varying(*fields: str) -> Callable[[Record], Record]:
+    """Marks the fields of a record that a `Replayer` may change between replays."""
+
+    def mark(record: Record) -> Record:
+        record.varying = fields  # type: ignore[attr-defined]
+        return record
+
+    return mark
 
 
 def one_if_zero(divisor: Array) -> Array:

@@ -1,54 +1,80 @@
-"""On a GPU, launching a small operation takes longer than doing it. A CUDA graph launches many as one."""
+"""On a GPU, launching a small operation takes longer than doing it. A CUDA graph launches hundreds as one."""
 
-import functools
+import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from evorun.compute.arrays import Array
-
-Function = TypeVar("Function", bound=Callable[..., Array])
+Result = TypeVar("Result")
 
 
-def as_one_launch(function: Function) -> Function:
-    """For a pure function from arrays and constants to one array. Its first argument tells the device."""
+class Replayer:
+    """Calls a function that only queues work on a GPU, and from the second call on replays what it queued.
 
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Array:
-        if isinstance(arguments[0], np.ndarray):
+    All that changes between calls must be in the arguments: tensors, numbers, and records marked as `varying`.
+    Numbers reach the function as tensors. With any other argument it is simply called.
+    """
+
+    def __init__(self) -> None:
+        self._graphs: dict[Any, tuple[list[Tensor], Any, Any] | None] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Replayer, ()
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        if not torch.cuda.is_initialized():
             return function(*arguments)
-        forms = tuple((a.shape, a.dtype, a.device) if hasattr(a, "is_cuda") else a for a in arguments)
-        return _recorded(function, forms)(*arguments)
-
-    return cast(Function, call)
-
-
-@functools.lru_cache(maxsize=16)
-def _recorded(function: Callable[..., Array], forms: tuple[Any, ...]) -> Callable[..., Array]:
-    import torch
-
-    tensors = [at for at, form in enumerate(forms) if isinstance(form, tuple)]
-    inputs = list(forms)
-    for at in tensors:
-        shape, dtype, device = forms[at]
-        inputs[at] = torch.zeros(shape, dtype=dtype, device=device)
-    graph, output = record(lambda: function(*inputs), inputs[0].device)
-
-    def replay(*arguments: Any) -> Array:
-        for at in tensors:
-            inputs[at].copy_(arguments[at])
+        values: list[Any] = []
+        form = function.__name__, _form(arguments, values)
+        if not all(isinstance(value, int | float) or getattr(value, "is_cuda", False) for value in values):
+            return function(*arguments)
+        if not (recorded := self._graphs.get(form)):
+            device = next(value.device for value in values if isinstance(value, Tensor))
+            own, inputs = _mapped(arguments, lambda value: _own_tensor(value, device)), list[Tensor]()
+            if form not in self._graphs:  # this call also loads the kernels, which a recording cannot
+                self._graphs[form] = None
+                return function(*own)
+            _form(own, inputs)
+            recorded = self._graphs[form] = inputs, *record(lambda: function(*own), device)
+        inputs, graph, result = recorded
+        for tensor, value in zip(inputs, values, strict=True):
+            tensor.copy_(value) if isinstance(value, Tensor) else tensor.fill_(value)
         graph.replay()
-        return output.clone()
+        copied: Result = _mapped(result, Tensor.clone)
+        return copied
 
-    return replay
+
+def _own_tensor(value: Any, device: Any) -> Tensor:
+    if isinstance(value, Tensor):
+        return value.clone()
+    return torch.full((), value, dtype=torch.int64 if isinstance(value, int) else torch.float64, device=device)
 
 
-def record(work: Callable[[], Array], device: Any) -> tuple[Any, Array]:
-    """Not by `torch.cuda.graph`, which first collects garbage and empties the allocator's cache."""
-    import torch
+def _form(value: Any, values: list[Any]) -> Any:
+    """What a recording depends on. The rest is added to `values`."""
+    if type(value) is tuple:
+        return tuple(_form(part, values) for part in value)
+    if varying := vars(type(value)).get("varying"):
+        fields = ((name, getattr(value, name)) for name in type(value).__annotations__)
+        return type(value), *(_form(field, values) if name in varying else field for name, field in fields)
+    values.append(value)
+    return (value.shape, value.dtype) if isinstance(value, Tensor) else type(value)
 
-    work()  # which loads its kernels
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    if type(value) is tuple:
+        return tuple(_mapped(part, change) for part in value)
+    if varying := vars(type(value)).get("varying"):
+        changed = {name: _mapped(getattr(value, name), change) for name in varying}
+        return dataclasses.replace(value, **changed) if hasattr(value, "__dict__") else value._replace(**changed)
+    return change(value)
+
+
+def record(work: Callable[[], Any], device: Any) -> tuple[Any, Any]:
+    """Not by `torch.cuda.graph`, which first collects garbage."""
+    torch.cuda.empty_cache()  # a graph has memory of its own
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.device(device), torch.cuda.stream(torch.cuda.Stream()):
         graph.capture_begin(capture_error_mode="thread_local")

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from evorun.compute import interrupts
 from evorun.compute.arrays import HOST, Array, device_of, library_of, placed
-from evorun.compute.graphs import as_one_launch
+from evorun.compute.graphs import Replayer, Result
 from evorun.compute.memory import require_memory
 from evorun.config.checks import component_class
 from evorun.environments.rewards import BONUS_KEYS
@@ -52,7 +52,7 @@ class EvolutionLearner(Learner):
         strategy.threads = run.compute.workers
         self._normalizer = run.initial.normalizer if run.initial else Normalizer.empty(spec.network.inputs)
         self._normalize, self._described_spec, self._first_sigma = spec.normalize, describe_spec(spec), strategy.sigma
-        self.backend = self._rollouts.name
+        self.backend, self._replayer = self._rollouts.name, Replayer()
         self.description = f"population {strategy.population:,}, {strategy.layout.size:,} parameters"
 
     def _require_memory(self, kind: type[Strategy], spec: PolicySpec) -> None:
@@ -83,33 +83,48 @@ class EvolutionLearner(Learner):
             for _ in range(_FITTING_ROUNDS):
                 episodes = self._play(population, seeds, normalizer)
                 normalizer, fitting_steps = _merged(normalizer, episodes), fitting_steps + int(episodes.lengths.sum())
-        episodes = self._play(population, seeds, normalizer)
-
-        with np.errstate(invalid="ignore", over="ignore"):
-            fitness = returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
-            if discount := 1 - rollout.survival_weight:
-                bonuses = (
-                    episodes.measures[:, i] for i, name in enumerate(self._rollouts.measures) if name in BONUS_KEYS
-                )
-                fitness = returns - discount * next(bonuses, 0 * episodes.returns).reshape(-1, seeds.per_member).mean(
-                    axis=1
-                )
-        steps, metrics = self._measure(episodes, returns, fitness)
-
-        if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask
-            self._described_spec = {**self._described_spec, "masked": True}
+        fitness, figures, normalizer = self._at_once(self._generation, population, seeds, normalizer)
+        steps, metrics = self._checked(figures)
         with self._updating():
             strategy.tell(placed(fitness, strategy.device))
-            normalizer = normalizer.to(device_of(fitness))
-            follows = self._normalize and not strategy.keeps_members  # or an elite would act differently next time
-            self._normalizer = _merged(normalizer, episodes) if follows else normalizer
+            self._normalizer = normalizer
         if self._optimizer:
             metrics["lr"] = self._optimizer.param_groups[0]["lr"]
         return Step(fitting_steps + steps, metrics)
 
-    def _measure(self, episodes: Episodes, returns: Array, fitness: Array) -> tuple[int, dict[str, Any]]:
+    def _at_once(
+        self, play: Callable[..., Result], population: Population, seeds: Seeds, normalizer: Normalizer
+    ) -> Result:
+        if self._rollouts.is_one_launch(len(population), seeds.per_member):
+            return self._replayer.call(play, population, seeds, normalizer.to(self._run.compute.device))
+        return play(population, seeds, normalizer)
+
+    def _generation(
+        self, population: Population, seeds: Seeds, normalizer: Normalizer
+    ) -> tuple[Array, Array, Normalizer]:
+        """The members' fitness, the figures for `_checked`, and the next generation's normalizer."""
+        episodes = self._play(population, seeds, normalizer)
+        xp = library_of(episodes.returns)
+        with np.errstate(invalid="ignore", over="ignore"):
+            fitness = returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
+            if discount := 1 - self._config.rollout.survival_weight:
+                names = self._rollouts.measures
+                bonus = next((episodes.measures[:, i] for i, name in enumerate(names) if name in BONUS_KEYS), None)
+                bonus = 0 * episodes.returns if bonus is None else bonus
+                fitness = returns - discount * bonus.reshape(-1, seeds.per_member).mean(axis=1)
+        usable = xp.isfinite(fitness)
+        counts = (usable.sum(), episodes.lengths.sum(), episodes.non_finite_inputs.sum())
+        total, best = xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max()
+        figures = (xp.array if xp is np else xp.stack)([*counts, total, best])  # from a GPU, they come in one transfer
+
+        if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask
+            self._described_spec = {**self._described_spec, "masked": True}
+        normalizer = normalizer.to(device_of(fitness))
+        follows = self._normalize and not self._strategy.keeps_members  # or an elite would act differently next time
+        return fitness, figures, _merged(normalizer, episodes) if follows else normalizer
+
+    def _checked(self, figures: Array) -> tuple[int, dict[str, Any]]:
         """The steps and the metrics of a generation that there is something to learn from."""
-        figures = _figures(returns, fitness, episodes.lengths, episodes.non_finite_inputs)
         (count, steps, non_finite_inputs, total, best), generation = figures.tolist(), self._strategy.generation + 1
         if count == 0:
             raise RunError(
@@ -123,7 +138,7 @@ class EvolutionLearner(Learner):
         return int(steps), {
             "return_mean": total / count,
             "return_max": best,
-            "non_finite": len(returns) - int(count),
+            "non_finite": self._strategy.population - int(count),
             "non_finite_inputs": int(non_finite_inputs),
             "sigma": self._strategy.spread,
         }
@@ -162,7 +177,12 @@ class EvolutionLearner(Learner):
         # The same episodes every time, so that two generations differ by their policies and not by luck.
         seeds = self._seeds("validation", self._config.eval.episodes)
         alone = DensePopulation(placed(self._strategy.solution(), self._strategy.device)[None])
-        return self._play(alone, seeds, self._normalizer).mean_return()
+        return float(self._at_once(self._mean_return, alone, seeds, self._normalizer))
+
+    def _mean_return(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Array:
+        returns = self._play(population, seeds, normalizer).returns
+        with np.errstate(invalid="ignore", over="ignore"):
+            return returns.mean()
 
     def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
         policy, seeds = unpack_policy(state["policy"]), self._seeds("score", self._config.eval.score_episodes)
@@ -182,17 +202,9 @@ class EvolutionLearner(Learner):
         self._normalizer = unpack_normalizer(state["policy"]["normalizer"])
 
     def close(self) -> None:
+        self._replayer = Replayer()  # which frees the graphs' memory
         self._rollouts.close()
         self._real_rollouts.close()
-
-
-@as_one_launch
-def _figures(returns: Array, fitness: Array, lengths: Array, non_finite_inputs: Array) -> Array:
-    """In one array, so that they come from a GPU in one transfer."""
-    xp = library_of(returns)
-    usable = xp.isfinite(fitness)
-    total, best = xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max()
-    return (xp.array if xp is np else xp.stack)([usable.sum(), lengths.sum(), non_finite_inputs.sum(), total, best])
 
 
 def _merged(normalizer: Normalizer, episodes: Episodes) -> Normalizer:

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from evorun.config.options import Count, Decay, Flag, Fraction, NonNegative, Positive, checked
-from evorun.optim.base import TensorwiseOptimizer
+from evorun.optim.base import TensorwiseOptimizer, Work
 
 
 class Ranger(TensorwiseOptimizer):
@@ -78,26 +78,22 @@ class Ranger(TensorwiseOptimizer):
         self._refuse_while_averaged()
         return super().step(closure)
 
-    def _update(self, parameter: Tensor, grad: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
-        if "step" not in state:
-            state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
-        if group["lookahead"] and "slow" not in state:
-            state["slow"] = parameter.detach().clone()
-        state["step"] += 1
-
-        if group["weight_decay"] and group["decoupled_weight_decay"]:
-            parameter.mul_(1 - group["lr"] * group["weight_decay"])
-        elif group["weight_decay"]:
-            grad = grad.add(parameter, alpha=group["weight_decay"])
-        if group["gradient_centralization"] and math.prod(grad.shape[1:]) > 1:  # a row of one would become zero
-            grad = grad - grad.mean(dim=tuple(range(1, grad.ndim)), keepdim=True)
-
-        _update_moments(grad, state, group)
-        _descend(parameter, state, group)
-
-        if group["lookahead"] and state["step"] % group["lookahead_steps"] == 0:
-            parameter.copy_(state["slow"].lerp_(parameter, group["lookahead_alpha"]))
-        if group["swa"]:
+    def _update_group(self, work: Work, group: dict[str, Any]) -> None:
+        """Tensors that have taken as many steps move together, which on a GPU is one launch for each operation."""
+        by_step: dict[int, Work] = {}
+        for parameter, grad, state in work:
+            _count_step(parameter, state, group)
+            by_step.setdefault(state["step"], []).append((parameter, _prepared(parameter, grad, group), state))
+        for step, alike in by_step.items():
+            parameters, grads, states = map(list, zip(*alike, strict=True))
+            means, squares = ([state[name] for state in states] for name in ("exp_avg", "exp_avg_sq"))
+            _update_moments(grads, means, squares, group)
+            _descend(parameters, means, squares, step, group)
+            if group["lookahead"] and step % group["lookahead_steps"] == 0:
+                slow = [state["slow"] for state in states]
+                torch._foreach_lerp_(slow, parameters, group["lookahead_alpha"])
+                torch._foreach_copy_(parameters, slow)
+        for parameter, _, state in work if group["swa"] else ():
             if "average" not in state:
                 state.update(average=parameter.detach().clone(), averaged_steps=0)
             state["averaged_steps"] += 1
@@ -110,29 +106,51 @@ def with_average_if_kept(optimizer: torch.optim.Optimizer) -> AbstractContextMan
     return nullcontext()
 
 
-def _update_moments(grad: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+def _count_step(parameter: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+    if "step" not in state:
+        state.update(step=0, exp_avg=torch.zeros_like(parameter), exp_avg_sq=torch.zeros_like(parameter))
+    if group["lookahead"] and "slow" not in state:
+        state["slow"] = parameter.detach().clone()
+    state["step"] += 1
+
+
+def _prepared(parameter: Tensor, grad: Tensor, group: dict[str, Any]) -> Tensor:
+    """The gradient to follow. Decoupled decay shrinks the parameter instead."""
+    if group["weight_decay"] and group["decoupled_weight_decay"]:
+        parameter.mul_(1 - group["lr"] * group["weight_decay"])
+    elif group["weight_decay"]:
+        grad = grad.add(parameter, alpha=group["weight_decay"])
+    if group["gradient_centralization"] and math.prod(grad.shape[1:]) > 1:  # a row of one would become zero
+        grad = grad - grad.mean(dim=tuple(range(1, grad.ndim)), keepdim=True)
+    return grad
+
+
+def _update_moments(grads: list[Tensor], means: list[Tensor], squares: list[Tensor], group: dict[str, Any]) -> None:
     beta1, beta2 = group["betas"]
-    mean = state["exp_avg"].lerp_(grad, 1 - beta1)
-    surprise = grad - mean if group["adabelief"] else grad
-    state["exp_avg_sq"].mul_(beta2).addcmul_(surprise, surprise, value=1 - beta2)
+    torch._foreach_lerp_(means, grads, 1 - beta1)
+    surprises = torch._foreach_sub(grads, means) if group["adabelief"] else grads
+    torch._foreach_mul_(squares, beta2)
+    torch._foreach_addcmul_(squares, surprises, surprises, 1 - beta2)
     if group["adabelief"]:
-        state["exp_avg_sq"].add_(group["eps"])
+        torch._foreach_add_(squares, group["eps"])
 
 
-def _descend(parameter: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
-    (beta1, beta2), step, eps = group["betas"], state["step"], group["eps"]
-    mean, square = state["exp_avg"], state["exp_avg_sq"]
+def _descend(
+    parameters: list[Tensor], means: list[Tensor], squares: list[Tensor], step: int, group: dict[str, Any]
+) -> None:
+    beta1, beta2 = group["betas"]
     rate, correction = group["lr"] / (1 - beta1**step), 1 - beta2**step
-    if not group["rectified"]:
-        parameter.addcdiv_(mean, (square / correction).sqrt_().add_(eps), value=-rate)
-        return
-    rho_limit = 2 / (1 - beta2) - 1
-    rho = rho_limit - 2 * step * beta2**step / correction
-    if rho > 5:
+    if group["rectified"]:
+        rho_limit = 2 / (1 - beta2) - 1
+        rho = rho_limit - 2 * step * beta2**step / correction
+        if rho <= 5:  # too few steps for the variance to be trusted
+            torch._foreach_sub_(parameters, means, alpha=rate)
+            return
         rectifier = (rho - 4) * (rho - 2) * rho_limit / ((rho_limit - 4) * (rho_limit - 2) * rho)
-        parameter.addcdiv_(mean, square.sqrt().add_(eps), value=-rate * math.sqrt(rectifier * correction))
-    else:  # too few steps for the variance to be trusted
-        parameter.sub_(mean, alpha=rate)
+        rate *= math.sqrt(rectifier * correction)
+    roots = torch._foreach_sqrt(squares if group["rectified"] else torch._foreach_div(squares, correction))
+    torch._foreach_add_(roots, group["eps"])
+    torch._foreach_addcdiv_(parameters, means, roots, -rate)
 
 
 @torch.no_grad()

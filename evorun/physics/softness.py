@@ -18,9 +18,11 @@ class Softness(NamedTuple):
     stiffness: float
     damping: float
     first_impedance: float
-    full_impedance: float
+    added_impedance: float
     inverse_width: float
     midpoint: float
+    rise_gain: float
+    rest_gain: float
     power: int
     mass: float  # that the constraint is estimated to move
 
@@ -32,19 +34,20 @@ def read_softness(source: Any, margin: float, solref: Any, solimp: Any, inverse_
     require((solref > 0).all() and inverse_mass > 1e-12, "a solref that is not a time and a damping ratio")
     time, damping_ratio = max(solref[0], 2 * source.opt.timestep), solref[1]
     stiffness, damping = 1 / (full * time * damping_ratio) ** 2, 2 / (full * time)
-    return Softness(margin, stiffness, damping, first, full, 1 / width, midpoint, int(power), 1 / inverse_mass)
+    curve = (1 / width, midpoint, 1 / midpoint, 1 / (1 - midpoint), int(power))
+    return Softness(margin, stiffness, damping, first, full - first, *curve, 1 / inverse_mass)
 
 
 @inlined
 def impedance(softness: Softness, depth: Lanes) -> Lanes:
-    """From `first_impedance` at the surface to `full_impedance` at a depth of one width, on an S-curve."""
+    """It starts at `first_impedance` at the surface, and rises on an S-curve until a depth of one width."""
     x = minimum(depth * softness.inverse_width, 1.0)
     rise, rest = x, 1.0 - x
     for _ in range(softness.power - 1):
-        rise *= x * (1.0 / softness.midpoint)
-        rest *= (1.0 - x) * (1.0 / (1.0 - softness.midpoint))
+        rise *= x * softness.rise_gain
+        rest *= (1.0 - x) * softness.rest_gain
     share = where(x <= softness.midpoint, rise, 1.0 - rest)
-    return softness.first_impedance + share * (softness.full_impedance - softness.first_impedance)
+    return softness.first_impedance + share * softness.added_impedance
 
 
 @inlined

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evorun.compute.arrays import Array, cast, device_of, library_of, one_if_zero, placed
-from evorun.compute.graphs import as_one_launch
+from evorun.compute.arrays import Array, cast, device_of, library_of, one_if_zero, placed, varying
 
 CLIP = 10.0  # standard deviations
 _BOUNDS = np.array(-CLIP, np.float32), np.array(CLIP, np.float32)  # NumPy is slower with plain numbers
@@ -14,6 +13,7 @@ HUGE = 1e18  # for an infinite input, which times a weight of zero would be NaN
 _CONSTANT_BELOW = 1e-6  # of the mean's size: float32 cannot tell less from rounding
 
 
+@varying("count", "mean", "variance")
 @dataclass(frozen=True)
 class Normalizer:
     count: float | Array  # on a GPU it stays there, as an array of no dimension
@@ -36,36 +36,22 @@ class Normalizer:
     @cached_property
     def scale(self) -> Array:
         """One over the standard deviation, or 1 for a feature that has not varied."""
-        return _scale(self.mean, self.variance)
+        xp = library_of(self.mean)
+        std = xp.sqrt(self.variance)
+        varies = std > (_CONSTANT_BELOW * abs(self.mean)).clip(min=1e-30)
+        return cast(1 / xp.where(varies, std, 1.0), "float32")
 
     def merged(self, lengths: Array, sums: Array, usable: Array) -> "Normalizer":
         """Add the `usable` episodes (Chan et al. 1979). An input that had no value in one is left out of it.
 
         `sums[episode]` holds the sums of (observation − shift), then the sums of its squares.
         """
-        counts, mean, variance = _merged(self.mean, self.variance, self.count, lengths, sums, usable)
-        return Normalizer(counts[0], mean, variance)
-
-
-@as_one_launch
-def _scale(mean: Array, variance: Array) -> Array:
-    xp = library_of(mean)
-    std = xp.sqrt(variance)
-    varies = std > (_CONSTANT_BELOW * abs(mean)).clip(min=1e-30)
-    return cast(1 / xp.where(varies, std, 1.0), "float32")
-
-
-@as_one_launch
-def _merged(mean: Array, variance: Array, count: Array, lengths: Array, sums: Array, usable: Array) -> Array:
-    """Three rows: the count, the mean and the variance."""
-    xp, (added, totals) = library_of(mean), _totals(lengths, sums, usable)
-    offset, square = totals.reshape(2, -1) / one_if_zero(added)
-    share, gap = added / one_if_zero(count + added), cast(mean, "float32") + offset - mean
-    spread = (square - offset**2).clip(min=0)
-    merged = xp.empty((3, len(mean)), dtype=mean.dtype, device=mean.device)
-    merged[0], merged[1] = count + added.max(), mean + share * gap
-    merged[2] = (1 - share) * variance + share * spread + share * (1 - share) * gap**2
-    return merged
+        added, totals = _totals(lengths, sums, usable)
+        offset, square = totals.reshape(2, -1) / one_if_zero(added)
+        share, gap = added / one_if_zero(self.count + added), self.shift + offset - self.mean
+        spread = (square - offset**2).clip(min=0)
+        variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
+        return Normalizer(self.count + added.max(), self.mean + share * gap, variance)
 
 
 def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:

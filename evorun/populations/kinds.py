@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from evorun.compute.arrays import Array, cast, device_of, library_of, native, placed
+from evorun.compute.arrays import Array, cast, device_of, library_of, native, placed, varying
 from evorun.compute.threads import split_over_threads
 from evorun.populations.noise import Noise, chunking
 
@@ -32,6 +32,7 @@ class Population(Protocol):
         """A number for each member. Members with the same number play the same episodes."""
 
 
+@varying("members")
 @dataclass
 class DensePopulation:
     members: Array
@@ -56,6 +57,7 @@ class DensePopulation:
         return xp.zeros(len(self), dtype=xp.int64, device=self.members.device)
 
 
+@varying("centre", "sigma", "noise")
 @dataclass
 class MirroredPopulation:
     """Member 2i is centre + σ·zᵢ, and member 2i + 1 is centre − σ·zᵢ."""

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from evorun.compiler.cache import load_kernel
 from evorun.compiler.gpu import load_gpu_kernel
-from evorun.compute.arrays import HOST, Array, cast, device_of, library, library_of
+from evorun.compute.arrays import HOST, Array, cast, device_of, library, library_of, varying
 from evorun.compute.threads import split_over_threads
 from evorun.populations.noise_kernel import noise_kernel, noise_thread_kernel, pairs_in_row
 
@@ -21,14 +21,17 @@ class Noise(Protocol):
         """A float32 matrix, one direction a row."""
 
 
-def random_rows(key: int, rows: Array, size: int, gaussian: bool) -> Array:
+def random_rows(key: int | Array, rows: Array, size: int, gaussian: bool) -> Array:
     """Those rows of an endless float32 matrix, on the device of `rows`. Unless Gaussian, it is uniform in (0, 1]."""
     device, xp = device_of(rows), library_of(rows)
     out = xp.empty((len(rows), size), dtype=xp.float32, device=device)
     if device == HOST:
         load_kernel(noise_kernel)(len(rows), key, rows, size, gaussian, out)
     else:
-        load_gpu_kernel(device, noise_thread_kernel)(len(rows) * pairs_in_row(size), key, rows, size, gaussian, out)
+        keys = (
+            xp.full((), key, device=device) if isinstance(key, int) else key
+        )  # in memory, where a graph can change it
+        load_gpu_kernel(device, noise_thread_kernel)(len(rows) * pairs_in_row(size), keys, rows, size, gaussian, out)
     return out
 
 
@@ -36,6 +39,7 @@ def load_noise_kernel(device: str = HOST) -> None:
     GaussianNoise(0).directions(0, 1, 1, device)
 
 
+@varying("key")
 class GaussianNoise(NamedTuple):
     key: int
 

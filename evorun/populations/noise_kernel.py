@@ -102,9 +102,9 @@ def noise_thread_kernel() -> Kernel:
     """The same numbers on a GPU, one pair a thread."""
     real, word = Zero("float32", 1), Zero("uint32", 1)
 
-    def fill(thread: int, key: int, rows: Integers, columns: int, gaussian: int, out: Floats) -> None:
+    def fill(thread: int, key: Integers, rows: Integers, columns: int, gaussian: int, out: Floats) -> None:
         index, pair = thread // pairs_in_row(columns), thread % pairs_in_row(columns)
-        first, second = _draw_pair(real, key, rows[index], convert(word, pair), gaussian)
+        first, second = _draw_pair(real, key[0], rows[index], convert(word, pair), gaussian)
         column = pair + pair // WIDTH * WIDTH
         store(out, index * columns + column, first)
         if column + WIDTH < columns:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from evorun.compiler.cache import Kernel
+from evorun.compiler.data import for_kernel
 from evorun.compiler.lanes import (
     Doubles,
     Floats,
@@ -57,7 +58,8 @@ class Plan(NamedTuple):
 
 
 def _beginning(task: Task) -> Callable[..., None]:
-    constants, reset, state_size, normals = task.constants, task.reset, task.state_size, task.normals
+    constants, reset = for_kernel(task.constants, "float64", path="reset"), task.reset
+    state_size, normals = task.state_size, task.normals
 
     @inlined
     def begin(starts: Doubles, episode: int, are_states: int, state: Slots[Lanes]) -> None:
@@ -74,9 +76,10 @@ def _beginning(task: Task) -> Callable[..., None]:
     return begin
 
 
-def _one_step(plan: Plan, forward: Forward) -> Callable[..., Mask]:
+def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..., Mask]:
     zero, single, task = Zero(plan.dtype, plan.width), Zero("float32", plan.width), plan.task
-    constants, observe, step, ranges = task.constants, task.observe, task.step, action_ranges(task.action_space)
+    constants = for_kernel(task.constants, plan.dtype, tight=on_gpu)  # there, every thread has a stack
+    observe, step, ranges = task.observe, task.step, action_ranges(task.action_space)
     input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
     normalize, measure_count, sums_at = plan.normalize, len(task.measures), plan.sums_at
 
@@ -179,7 +182,7 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
     """
     zero, begin, row_size = Zero(plan.dtype, 1), _beginning(plan.task), plan.task.state_size + plan.task.normals
     forward, _, buffer_size, _ = plan.network.on_lanes(plan.width, on_gpu=True)
-    advance = _one_step(plan._replace(width=1), forward)
+    advance = _one_step(plan._replace(width=1), forward, on_gpu=True)
     state_size, record_size, width = plan.task.state_size, plan.record_size, plan.width
     fit_in_registers = buffer_size + plan.task.cost <= WARP_REGISTERS
 

@@ -22,9 +22,8 @@ from evorun.rollouts.starts import Starts
 from evorun.tasks.task import Task
 
 _MOST_THREADS = 2**20  # in one launch; several times what a GPU runs at once
-# Multiplications in a launch, and in one of its threads. A signal waits for a launch: at an estimate, a second.
-_LAUNCH_WORK, _THREAD_WORK = 2**39, 2**26
-_PHYSICS_STACK = 1024  # bytes, for what does not fit in a thread's registers
+# Multiplications in a launch, and in one of its threads. A signal waits for a launch: up to a second on an H100.
+_LAUNCH_WORK, _THREAD_WORK = 2**37, 2**24
 
 
 def episodes_per_warp(task: Task, network: Network) -> int:
@@ -72,7 +71,7 @@ class GpuRollouts(Rollouts):
         threads = len(starts)
         records, ended = starts.new_zeros((threads, self.plan.record_size)), starts.new_zeros(threads, dtype=torch.long)
         arrays = (starts, self._arranged(population.rows()), normalizer.shift, normalizer.scale, records, ended)
-        steps = max(1, min(_THREAD_WORK, _LAUNCH_WORK // threads) // self._step_work)
+        steps = self._steps_in_a_launch(threads)
         for played in range(0, self._max_steps, steps):
             if played and ended.all():  # this waits too
                 break
@@ -80,6 +79,14 @@ class GpuRollouts(Rollouts):
                 threads, seeds.per_member, self._max_steps, steps, self._starts.are_states or played > 0, *arrays
             )
         return episodes_in(self.plan, records)
+
+    def _steps_in_a_launch(self, episodes: int) -> int:
+        return max(1, min(_THREAD_WORK, _LAUNCH_WORK // episodes) // self._step_work)
+
+    def is_one_launch(self, members: int, episodes_each: int) -> bool:
+        episodes = members * episodes_each
+        fits = members <= self._most_members and episodes <= self._most_threads
+        return fits and self._steps_in_a_launch(episodes) >= self._max_steps and not self._starts.are_states
 
     def _arranged(self, rows: Tensor) -> Tensor:
         """As `episode_thread_kernel` wants its members."""
@@ -95,6 +102,7 @@ class GpuRollouts(Rollouts):
     def gpu_memory_needed(self, members: int) -> tuple[float, float]:
         """CUDA reserves a stack for every thread that the GPU can hold, however few are launched."""
         gpu, network = torch.cuda.get_device_properties(self._device), self.plan.network
-        stack = _PHYSICS_STACK + 4 * (network.inputs + self._network.stack_floats + network.outputs)
+        of_task = self.plan.task.stack_floats + 5 * self.plan.task.state_size + self.plan.record_size
+        stack = 4 * (of_task + 2 * network.inputs + self._network.stack_floats + network.outputs)
         threads = gpu.multi_processor_count * gpu.max_threads_per_multi_processor
         return gpu_block_bytes(members, self._member_floats), stack * threads

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from evorun.compute.arrays import Array, library_of, placed
+from evorun.compute.arrays import Array, library_of, placed, varying
 from evorun.environments.rewards import BONUS_KEYS
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import Population
 
 
+@varying("first")
 class Seeds(NamedTuple):
     """Episode e of a member of seed group g has the seed `first + g * stride + e`."""
 
@@ -65,10 +64,6 @@ class Episodes(NamedTuple):
     def to(self, device: str) -> "Episodes":
         return Episodes(*(placed(column, device) for column in self))
 
-    def mean_return(self) -> float:
-        with np.errstate(invalid="ignore", over="ignore"):
-            return float(self.returns.mean())
-
 
 class Rollouts:
     name: str
@@ -83,6 +78,10 @@ class Rollouts:
         The arguments may be on any device. The result is on the one that simulated the episodes.
         """
         raise NotImplementedError
+
+    def is_one_launch(self, members: int, episodes_each: int) -> bool:
+        """Whether `play` only queues work on a GPU, and never waits for it."""
+        return False
 
     def memory_needed(self) -> float:
         """Bytes on this host, apart from the population's and the episodes' own."""

@@ -27,7 +27,10 @@ class Starts(NamedTuple):
         """A row of float64 for each seed `first_seed + offset`, on the device of `offsets`."""
         if self.are_states:
             states = np.array([self._real_state(first_seed + offset) for offset in offsets.tolist()], float)
-            return placed(np.pad(states, ((0, 0), (0, self.task.normals))), device_of(offsets))
+            return placed(
+                np.pad(states, ((0, 0), (0, self.task.state_size + self.task.normals - states.shape[1]))),
+                device_of(offsets),
+            )
         seeds = first_seed + offsets
         rows = random_rows(_UNIFORM_KEY, seeds, self.task.state_size, gaussian=False)
         if self.task.normals:

@@ -30,5 +30,5 @@ class ARS(ES):
         super().__init__(model, optimizer, population, sigma, noise, seed)
         self._top = max(1, round(top_fraction * population / 2))
 
-    def _direction_weights(self, fitness: Fitness) -> Fitness:
+    def _direction_weights(self, fitness: Fitness, sigma: float) -> Fitness:
         return top_differences(fitness, self._top)

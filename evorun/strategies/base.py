@@ -10,7 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from evorun.compute.arrays import Array, library_of, placed
+from evorun.compute.arrays import Array, placed
 from evorun.networks.layout import Layout
 from evorun.populations import GaussianNoise, Noise, Population
 from evorun.support.keys import derive_key
@@ -53,7 +53,7 @@ class Strategy(ABC):
         scores = placed(wide, self.device)
         if scores.shape != (self.population,):
             raise ValueError(f"expected {self.population} scores, one a member, but got shape {tuple(scores.shape)}")
-        if not library_of(scores).isfinite(scores).any():
+        if not (abs(scores) < np.inf).any():  # on a GPU, half the launches of `isfinite`
             raise ValueError("every score is NaN or infinite, so there is nothing to learn from")
         self._learn(scores)
         self.generation += 1

@@ -2,12 +2,16 @@
 
 from typing import Any, Literal
 
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from evorun.compute.arrays import Array
+from evorun.compute.graphs import Replayer
 from evorun.config.options import EvenCount, Sigma, Whole, checked
 from evorun.optim.ranger import with_average_if_kept
 from evorun.populations import Noise, TableNoise
+from evorun.populations.noise import weighted_sum
 from evorun.strategies.base import Fitness
 from evorun.strategies.mirrored import MirroredStrategy
 from evorun.strategies.shaping import centered_ranks
@@ -33,20 +37,28 @@ class ES(MirroredStrategy):
         optimized = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
         if not optimized.issuperset(map(id, self.layout.parameters)):
             raise ValueError("the optimizer must hold all of the model's trainable parameters")
-        self.optimizer, self._noise_kind = optimizer, noise
+        self.optimizer, self._noise_kind, self._replayer = optimizer, noise, Replayer()
 
     def _noise(self, purpose: str = "noise") -> Noise:
         if self._noise_kind == "table":
             return TableNoise(derive_key(self.seed, purpose, self.generation), derive_key(self.seed, "table"))
         return super()._noise(purpose)
 
-    def _direction_weights(self, fitness: Fitness) -> Fitness:
+    def _direction_weights(self, fitness: Fitness, sigma: float) -> Fitness:
         """How much each direction zᵢ counts in the estimate of the fitness's gradient."""
         plus, minus = centered_ranks(fitness).reshape(-1, 2).T
-        return (plus - minus) / (self.population * self.sigma)
+        return (plus - minus) / (self.population * sigma)
 
     def _learn(self, fitness: Fitness) -> None:
-        self._descend(self._sum_directions(-self._direction_weights(fitness)))
+        self._descend(self._gradient(fitness))
+
+    def _gradient(self, fitness: Fitness) -> Tensor:
+        """Of the loss, which is minus the fitness."""
+
+        def estimate(fitness: Fitness, noise: Noise, sigma: float) -> Array:
+            return weighted_sum(noise, -self._direction_weights(fitness, sigma), self.layout.size, self.threads)
+
+        return torch.as_tensor(self._replayer.call(estimate, fitness, self._noise(), self.sigma))
 
     def _descend(self, gradient: Tensor) -> None:
         for parameter, part in zip(self.layout.parameters, self.layout.split(gradient), strict=True):

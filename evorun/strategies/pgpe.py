@@ -33,7 +33,7 @@ class PGPE(ES):
 
     def _learn(self, fitness: Fitness) -> None:
         # The paper weighs the perturbations σz, and not z.
-        self._descend(self._sum_directions(-self._direction_weights(fitness)) * self._scales)
+        self._descend(self._gradient(fitness) * self._scales)
         # Ranks sum to zero, which is the paper's baseline, and removes the 1 from z² − 1.
         pair_utility = centered_ranks(fitness).reshape(-1, 2).mean(1) / (self.population / 2)
         widening = self._sum_directions(pair_utility, squared=True)

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from evorun.compute.arrays import Array, cast, library_of, native, one_if_zero
-from evorun.compute.graphs import as_one_launch
 from evorun.strategies.base import Fitness
 
 
@@ -29,21 +28,18 @@ def _rank_spans(fitness: Fitness) -> tuple[Array, Array]:
     return first, end
 
 
-@as_one_launch
 def by_rank(fitness: Fitness, running_utility: Tensor) -> Fitness:
     """Each score's utility, where the worst k together have `running_utility[k]`. Equal scores share theirs."""
     (first, end), running = _rank_spans(fitness), native(running_utility)
     return (running[end] - running[first]) / (end - first)
 
 
-@as_one_launch
 def centered_ranks(fitness: Fitness) -> Fitness:
     """Scores as ranks in [−½, ½]. With ties shared, a flat generation has no direction."""
     first, end = _rank_spans(fitness)
     return cast(first + end - len(fitness), "float64") / (2 * (len(fitness) - 1))
 
 
-@as_one_launch
 def top_differences(fitness: Fitness, count: int) -> Fitness:
     """For that many pairs with the best scores, their difference over `count` standard deviations. Else zero."""
     xp = library_of(fitness)

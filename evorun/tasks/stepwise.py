@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from evorun.compiler.cache import Kernel, load_kernel
+from evorun.compiler.data import for_kernel
 from evorun.compiler.lanes import Doubles, Zero, convert, load, local, store
 from evorun.support.errors import UsageError
 from evorun.tasks.task import Random, Task
@@ -14,7 +15,7 @@ from evorun.tasks.task import Random, Task
 
 def step_kernel(task: Task, dtype: str, width: int) -> Kernel:
     zero, double, state_size = Zero(dtype, width), Zero("float64", width), task.state_size
-    constants, observe, step, action_size = task.constants, task.observe, task.step, task.action_size
+    constants, observe, step, action_size = for_kernel(task.constants, dtype), task.observe, task.step, task.action_size
     measure_count, observation_size = len(task.measures), gym.spaces.flatdim(task.observation_space)
 
     def advance(count: int, states: Doubles, actions: Doubles, results: Doubles) -> None:

@@ -39,6 +39,7 @@ class Task(NamedTuple):
     measures: tuple[str, ...] = ()
     normals: int = 0  # how many `reset` gets
     cost: int = 10  # of one step, in about the time of that many multiplications
+    stack_floats: int = 256  # about, of a GPU's thread, beyond the state
 
     @property
     def action_size(self) -> int:

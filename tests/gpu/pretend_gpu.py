@@ -7,6 +7,7 @@ host, where a warp's lanes are SIMD lanes.
 
 import contextlib
 import ctypes
+import functools
 from collections import Counter
 from types import SimpleNamespace
 from unittest import mock
@@ -26,6 +27,7 @@ DEVICE, _BACKEND = torch.device("cuda:0"), torch.device("pretend:0")
 H100 = SimpleNamespace(multi_processor_count=132, max_threads_per_multi_processor=2048)
 aten = torch.ops.aten
 transfers = Counter()  # "up" and "down"
+_recordings = []  # the steps of the graph that is being recorded, if one is
 _WAIT_FOR_A_SIZE = (torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output)
 
 
@@ -73,7 +75,10 @@ def _operate(func, args, kwargs):
         transfers["down"] += 1
 
     inner_args, inner_kwargs = tree_map(lambda leaf: getattr(leaf, "held", leaf), (args, kwargs))
-    result = func(*inner_args, **inner_kwargs | ({"device": torch.device("cpu")} if asked else {}))
+    inner_kwargs |= {"device": torch.device("cpu")} if asked else {}
+    result = func(*inner_args, **inner_kwargs)
+    for steps in _recordings:
+        steps.append(functools.partial(_repeat, func, inner_args, inner_kwargs, result))
     if not to_gpu:
         return result
     wrapped = tree_map(lambda leaf: GpuTensor(leaf) if isinstance(leaf, torch.Tensor) else leaf, result)
@@ -115,6 +120,8 @@ class _Launcher:
         self._kernel = load_kernel(build, *arguments)
 
     def queue(self, _stream, _lanes, words):
+        for steps in _recordings:
+            steps.append(functools.partial(self.queue, _stream, _lanes, words))
         address = self._kernel.engine.get_function_address(ENTRY_POINT)
         function = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(words))(address)
         for number in range(words[0]):
@@ -122,10 +129,20 @@ class _Launcher:
 
 
 def _record(work, _device):
-    before = transfers.copy()
-    output = work()
-    assert +transfers == +before, "a graph can hold no transfer"
-    return SimpleNamespace(replay=lambda: output.copy_(work())), output
+    """A replay repeats the operations and launches on the same memory, with none of the Python around them."""
+    before, _recordings[:] = +transfers, [[]]
+    try:
+        result = work()
+    finally:
+        steps = _recordings.pop()
+    assert +transfers == before, "a graph can hold no transfer"
+    return SimpleNamespace(replay=lambda: [step() for step in steps]), result
+
+
+def _repeat(func, args, kwargs, result):
+    for old, new in zip(tree_leaves(result), tree_leaves(func(*args, **kwargs)), strict=True):
+        if old.data_ptr() != new.data_ptr():
+            old.copy_(new)
 
 
 @contextlib.contextmanager
@@ -135,6 +152,7 @@ def pretending():
         "set_device": lambda _: None,
         "device": contextlib.nullcontext,
         "synchronize": lambda: None,
+        "is_initialized": lambda: True,
         "current_stream": lambda _: SimpleNamespace(cuda_stream=0),
         "get_device_properties": lambda _: H100,
         "mem_get_info": lambda _: (80e9, 80e9),

@@ -183,4 +183,4 @@ def test_a_kernel_refuses_what_it_would_misread(gpu):
     kernel, rows = load_gpu_kernel(gpu, noise_thread_kernel), torch.arange(2, device=gpu)
     for out in (torch.empty(2, 2), torch.empty(2, 2, device=gpu).double(), torch.empty(2, 2, device=gpu).T):
         with pytest.raises(TypeError, match="contiguous tensor"):
-            kernel(4, 0, rows, 2, 1, out)
+            kernel(4, rows, rows, 2, 1, out)

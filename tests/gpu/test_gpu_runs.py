@@ -11,6 +11,7 @@ from helpers import EVOLUTION, OPTIMIZERS, TOY, evorun, example, example_command
 from torch import nn
 
 from evorun.compute import memory, placement
+from evorun.compute.graphs import Replayer
 from evorun.compute.workers import WorkerPool
 from evorun.config.compose import compose
 from evorun.games.evaluator import PolicyValueEvaluator
@@ -18,6 +19,7 @@ from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
 from evorun.networks.mlp_network import MlpNetwork
 from evorun.optim import AdamDelta
+from evorun.populations import noise
 from evorun.problems import game, problem_of
 from evorun.rollouts import choice
 from evorun.rollouts.compiled import CompiledRollouts
@@ -64,9 +66,10 @@ def last_parameters(run):
 @pytest.mark.parametrize("method", METHODS)
 def test_state_lives_on_the_gpu_and_only_metrics_leave_it(method, transfers):
     with learner_for(f"{TINY} {method} device=cuda") as learner:
-        learner.step()
-        transfers.clear()
-        learner.step()
+        for _ in range(3):  # the last is a replay
+            learner.validate()
+            transfers.clear()
+            learner.step()
         adapts_sigma = any(name in method for name in ("pgpe", "snes", "cma_es"))
         may_decompose = method == "strategy=cma_es"  # torch reads cuSOLVER's status at once
         usual = 2 + adapts_sigma  # the metrics, and whether `tell` got any finite score
@@ -103,6 +106,21 @@ def test_a_checkpoint_evaluates_on_either_device(trained_on):
         for backend in ("gymnasium", "compiled")
     )
     assert others == [pytest.approx(real, rel=1e-4)] * 3
+
+
+@pytest.mark.parametrize(
+    "method", ["strategy=es", "strategy=ars", "strategy=pgpe", "strategy=ga", "strategy.noise=table"]
+)
+def test_replayed_generations_follow_new_seeds_and_schedules(method, monkeypatch):
+    monkeypatch.setattr(noise, "TABLE_OFFSETS", 512)
+    train = (
+        f"train {TINY} {method} schedule.sigma.shape=linear schedule.sigma.generations=6 device=cuda stop.generations=7"
+    )
+    evorun(f"{train} --out replayed")
+    monkeypatch.setattr(Replayer, "call", lambda _, function, *arguments: function(*arguments))
+    evorun(f"{train} --out plain")
+    for replayed, plain in zip(rows("replayed"), rows("plain"), strict=True):
+        assert replayed | {"seconds": 0} == pytest.approx(plain | {"seconds": 0}, rel=1e-4)
 
 
 def test_a_gpu_run_learns():

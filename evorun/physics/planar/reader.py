@@ -1,8 +1,6 @@
 """Reads a planar `Model` from MuJoCo's own, in the rest pose."""
 
-import itertools
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import mujoco
@@ -10,6 +8,7 @@ import numpy as np
 
 from evorun.compiler.lanes import table_of
 from evorun.physics.features import refuse_unknown_features, require
+from evorun.physics.integrators import EULER, RK4
 from evorun.physics.planar.model import (
     SLIDES,
     Body,
@@ -23,16 +22,18 @@ from evorun.physics.planar.model import (
     Motor,
 )
 from evorun.physics.planar.vectors import Vec
-from evorun.physics.softness import Softness, read_softness
+from evorun.physics.reading import Touch, limit_softness, touches
 
 MAX_BODIES = 12  # loops over bodies are unrolled, and more would take minutes to compile
 _ROUNDING = 1e-12
-_MIN_VALUE, _MIN_FRICTION = 1e-15, 1e-5  # MuJoCo's own floors
+_MIN_VALUE = 1e-15  # MuJoCo's own
+_FEATURES = "density viscosity"  # beyond those of both engines
 
 
 def read_model(source: Any) -> Model:
     """Raises `Unsupported` for a model that the engine would not step as MuJoCo does."""
-    refuse_unknown_features(source)
+    refuse_unknown_features(source, _FEATURES)
+    require(source.opt.integrator in (EULER, RK4), "integrators other than Euler and RK4")
     require(2 <= source.nbody <= MAX_BODIES + 1, f"more than {MAX_BODIES} bodies")
     require(source.nu > 0 and source.actuator_ctrllimited.all(), "motors without a control range")
     slide, hinge = int(mujoco.mjtJoint.mjJNT_SLIDE), int(mujoco.mjtJoint.mjJNT_HINGE)
@@ -63,11 +64,11 @@ class _Reader:
 
     def model(self) -> Model:
         source, spheres, pairs = self.source, [], []
-        for first, second in self._colliding_geoms():
-            if source.geom_bodyid[first] == 0:
-                spheres += self._floor_spheres(first, second)
+        for touch in touches(source):
+            if source.geom_bodyid[touch.first] == 0:
+                spheres += self._floor_spheres(touch)
             else:
-                pairs.append(self._capsule_pair(first, second))
+                pairs.append(self._capsule_pair(touch))
         floor = self.hinges[0] if self.floor is None else self.rest.geom_xpos[self.floor]
         in_fluid = source.opt.density > 0 or source.opt.viscosity > 0
         bodies = range(source.nbody - 1)
@@ -82,7 +83,7 @@ class _Reader:
             gravity=self._in_plane(source.opt.gravity),
             root_height=float(self._in_plane(self.hinges[0] - floor).y - source.qpos0[1]),
             timestep=float(source.opt.timestep),
-            rk4=bool(source.opt.integrator == mujoco.mjtIntegrator.mjINT_RK4),
+            rk4=bool(source.opt.integrator == RK4),
         )
 
     def _in_plane(self, vector: Any) -> Vec:
@@ -118,29 +119,8 @@ class _Reader:
         return Motor(source.actuator_trnid[m, 0], gear, *source.actuator_ctrlrange[m])
 
     def _limit(self, j: int) -> Limit:
-        source, (low, high) = self.source, self.source.jnt_range[j]
-        require(high - low > 2 * source.jnt_margin[j], "a joint that is at both of its limits at once")
-        softness = read_softness(
-            source, source.jnt_margin[j], source.jnt_solref[j], source.jnt_solimp[j], source.dof_invweight0[j]
-        )
-        return Limit(j, low, high, softness)
-
-    def _colliding_geoms(self) -> Iterator[tuple[int, int]]:
-        """MuJoCo's filters: the type and affinity masks, a body and its parent, and `exclude`."""
-        source = self.source
-        for geoms in itertools.combinations(range(source.ngeom), 2):
-            first, second = source.geom_bodyid[list(geoms)]
-            matched = (source.geom_contype[list(geoms)] & source.geom_conaffinity[list(geoms[::-1])]).any()
-            related = first == second or 0 != first == source.body_parentid[second]
-            if matched and not related and (first << 16) + second not in source.exclude_signature:
-                yield geoms
-
-    def _contact_softness(self, first: int, second: int, pyramid_scale: float = 1.0) -> Softness:
-        source, geoms = self.source, [first, second]
-        require(source.geom_solref[geoms] > 0, "a solref that is not a time and a damping ratio")
-        solref, solimp = source.geom_solref[geoms].mean(axis=0), source.geom_solimp[geoms].mean(axis=0)
-        inverse_mass = source.body_invweight0[source.geom_bodyid[geoms], 0].sum()
-        return read_softness(source, source.geom_margin[geoms].sum(), solref, solimp, inverse_mass * pyramid_scale)
+        low, high = self.source.jnt_range[j]
+        return Limit(j, low, high, limit_softness(self.source, j))
 
     def _capsule(self, geom: int) -> Capsule:
         source, axis = self.source, self.rest.geom_xmat[geom, 2::3]
@@ -150,33 +130,29 @@ class _Reader:
         centre = self._in_plane(self.rest.geom_xpos[geom] - self.hinges[b])
         return Capsule(b, centre, self._in_plane(axis), half_length, radius)
 
-    def _floor_spheres(self, floor: int, geom: int) -> list[FloorSphere]:
-        source = self.source
+    def _floor_spheres(self, touch: Touch) -> list[FloorSphere]:
+        source, floor = self.source, touch.first
         is_plane = source.geom_type[floor] == mujoco.mjtGeom.mjGEOM_PLANE
         require(is_plane and self.floor in (None, floor), "fixed obstacles other than one floor")
         require(
             _is_zero(self.rest.geom_xmat[floor, 2::3] - self.axes[1]), "a floor that is not across the second slide"
         )
         require(_is_zero(np.abs(self.axes) - [[1, 0, 0], [0, 0, 1]]), "contacts outside the x-z plane")
-        self.floor, condim = floor, source.geom_condim[[floor, geom]].max()
-        require(condim <= 3, "torsional or rolling friction")
-        if condim == 1:  # the pyramid's four edges fall together, each with a quarter of the weight
-            friction, pyramid_scale = 0.0, 4.0
-        else:
-            friction = max(source.geom_friction[[floor, geom], 0].max(), _MIN_FRICTION)
-            pyramid_scale = (1 + friction**2) * 2 * friction**2
-        softness, capsule = self._contact_softness(floor, geom, pyramid_scale), self._capsule(geom)
+        self.floor, capsule = floor, self._capsule(touch.second)
         ends = (np.add(capsule.centre, np.multiply(capsule.axis, side * capsule.half_length)) for side in (1, -1))
         return [
-            FloorSphere(capsule.body, self._in_plane(end @ self.axes), capsule.radius, friction, softness)
+            FloorSphere(
+                capsule.body, self._in_plane(end @ self.axes), capsule.radius, touch.friction[0], touch.as_pyramid()
+            )
             for end in ends
         ]
 
-    def _capsule_pair(self, first: int, second: int) -> CapsulePair:
-        require(self.source.geom_condim[[first, second]] == 1, "friction between the robot's own limbs")
+    def _capsule_pair(self, touch: Touch) -> CapsulePair:
+        first, second, friction, softness = touch
+        require(not any(friction), "friction between the robot's own limbs")
         apart = self.rest.geom_xpos[first] - self.rest.geom_xpos[second]
         require(_is_zero(apart @ self.normal), "contacts between limbs in different planes")
-        return CapsulePair(self._capsule(first), self._capsule(second), self._contact_softness(first, second))
+        return CapsulePair(self._capsule(first), self._capsule(second), softness)
 
     def _drag(self, b: int) -> Drag:
         source, principal_axes = self.source, self.rest.ximat[b + 1].reshape(3, 3).T

@@ -1,43 +1,19 @@
-"""Finds the acceleration that minimises ½(a − a₀)ᵀM(a − a₀) + ½ Σ weight·min(0, Ja − target)².
-
-Given which rows push, that is one linear solve. So: guess, solve, and reverse the guesses that the
-answer contradicts. Reversing all at once is Newton's method, and nearly always ends in a few rounds
-but can cycle. After that only the first wrong guess is reversed, which cannot (Murty 1974). Rounding
-could still keep a row with no force undecided, so the force that counts as wrong keeps growing.
-"""
-
-import math
-from typing import NamedTuple
+"""Finds the acceleration and the rows that push, by the rule in `pivoting`."""
 
 from evorun.compiler.lanes import (
     Lanes,
-    Mask,
     Slots,
     any_lane,
-    convert,
     inlined,
-    is_double,
     local,
     local_matrix,
-    where,
 )
-from evorun.compiler.maths import maximum
+from evorun.physics.pivoting import Review, if_pushing, review_after, reviewed
 from evorun.physics.planar.constraints import PYRAMID_EDGES, Constraints, Rows
 from evorun.physics.planar.equations import add_wrenches, are_coupled, body_inertias, mass_matrix, solve
 from evorun.physics.planar.kinematics import Frame, body_motions
 from evorun.physics.planar.model import Model
 from evorun.physics.planar.vectors import Inertia, Spatial, plus, power, stiffened
-
-NEWTON_ROUNDS = 8
-_TOLERANCE_GROWTH = 1.2
-
-
-class Review(NamedTuple):
-    """A pass over the guesses. After a lane's first reversal, its `tolerance` becomes `later_tolerance`."""
-
-    tolerance: Lanes
-    later_tolerance: float
-    reversed_any: Mask
 
 
 @inlined
@@ -49,23 +25,18 @@ def solve_constraints(
     constraints: Constraints,
     acceleration: Slots[Lanes],
 ) -> None:
-    """A lane that is done gets the same bits from each further round, so lanes stay independent."""
-    rounds, tolerance = 0, 1e-10 if is_double(forces[0]) else 1e-3  # newtons
+    rounds = 0
     while True:
         _accelerate_as_guessed(model, frames, wrenches, forces, constraints, acceleration)
         rounds += 1
-        later_tolerance = tolerance
-        if rounds > NEWTON_ROUNDS:
-            tolerance, later_tolerance = tolerance * _TOLERANCE_GROWTH, math.inf
-        lanes = convert(forces[0], tolerance)
-        review = _review_all(model, frames, constraints, acceleration, Review(lanes, later_tolerance, lanes < 0.0))
+        review = _review_all(model, frames, constraints, acceleration, review_after(rounds, forces[0]))
         if not any_lane(review.reversed_any):
             return
 
 
 @inlined
 def _pushing_weight(kind: Rows, i: int, edge: int) -> Lanes:
-    return maximum(kind.rows[i, edge].weight * kind.pushing[i, edge], 0.0)
+    return if_pushing(kind.rows[i, edge].weight, kind.pushing[i, edge])
 
 
 @inlined
@@ -155,9 +126,6 @@ def _review_all(
 
 @inlined
 def _review(kind: Rows, i: int, edge: int, acceleration: Lanes, review: Review) -> Review:
-    """A guess is wrong if a pushing row would have to pull, or a slack one would push."""
-    row, guess = kind.rows[i, edge], kind.pushing[i, edge]
-    wrong = row.weight * guess * (acceleration - row.target) > review.tolerance
-    kind.pushing[i, edge] = where(wrong, -guess, guess)
-    tolerance = where(wrong, review.later_tolerance, review.tolerance)
-    return Review(tolerance, review.later_tolerance, review.reversed_any | wrong)
+    row = kind.rows[i, edge]
+    kind.pushing[i, edge], review = reviewed(review, kind.pushing[i, edge], row.weight * (acceleration - row.target))
+    return review

@@ -10,15 +10,14 @@ from evorun.physics.features import require
 from evorun.physics.planar.model import Model
 from evorun.physics.planar.reader import read_model
 from evorun.physics.planar.stepping import simulate
+from evorun.tasks.mujoco import BLOWN_UP, COMMON_KEYWORDS
 from evorun.tasks.task import Outcome, Random, Task, between
 
 KEYWORDS = {
-    *("xml_file", "frame_skip", "reset_noise_scale", "exclude_current_positions_from_observation"),
-    *("forward_reward_weight", "ctrl_cost_weight", "healthy_reward", "terminate_when_unhealthy"),
-    *("healthy_state_range", "healthy_z_range", "healthy_angle_range"),
-    *("default_camera_config", "width", "height", "camera_id", "camera_name"),  # these change only pictures
+    *COMMON_KEYWORDS,
+    *("reset_noise_scale", "exclude_current_positions_from_observation", "forward_reward_weight", "ctrl_cost_weight"),
+    *("healthy_reward", "terminate_when_unhealthy", "healthy_state_range", "healthy_z_range", "healthy_angle_range"),
 }
-BLOWN_UP = 1e10  # MuJoCo's own bound on a sane position or velocity
 
 
 class HealthyRange(NamedTuple):

@@ -1,0 +1,54 @@
+"""Tables that a kernel gets when it is loaded, so that other numbers need no other kernel."""
+
+import copy
+import struct
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from evorun.compiler.lanes import Item, Table, table_of
+
+_CODES = {"float32": {int: "i", float: "f"}, "float64": {int: "q", float: "d"}}  # of one size, so nothing is padded
+
+
+class Data(Table[Item]):
+    """Only its record's type and its `room` shape a kernel, to which even its length is unknown."""
+
+    needs: int
+    room: int
+    dtype = "float64"
+    symbol = ""
+
+    def packed(self) -> bytes:
+        """Its length, and then its records."""
+        codes = "".join(_CODES[self.dtype][type(number)] for number in _numbers(self.blank))
+        return struct.pack(f"=q{codes * len(self)}", len(self), *_numbers(self))
+
+
+def data_of(record: type[Item], items: Iterable[Item], needs: int = 0, least_room: int = 40) -> Data[Item]:
+    """Its room is for its items or for `needs`, rounded up so that many tables have the same."""
+    table = table_of(record, items)
+    data = Data(table)
+    data.blank, data.needs = table.blank, max(int(needs), len(table), 1)
+    data.room = least_room << ((data.needs - 1) // least_room).bit_length()
+    return data
+
+
+def room(data: Data[Any]) -> int:
+    """A size for `local`."""
+    return data.room
+
+
+def for_kernel(constants: Any, dtype: str, tight: bool = False, path: str = "data") -> Any:
+    """With each `Data` in it named, and in that precision. `tight` leaves no spare room."""
+    if isinstance(constants, Data):
+        data = copy.copy(constants)
+        data.dtype, data.symbol, data.room = dtype, f"{path}_{dtype}", data.needs if tight else data.room
+        return data
+    if not hasattr(constants, "_fields"):
+        return constants
+    return constants._make(for_kernel(part, dtype, tight, f"{path}_{n}") for n, part in enumerate(constants))
+
+
+def _numbers(nested: Any) -> Iterator[Any]:
+    for part in nested:
+        yield from _numbers(part) if isinstance(part, tuple) else [part]

@@ -1,0 +1,91 @@
+"""The smooth forces: motors, springs and dampers on the joints, and gravity and inertia on the links."""
+
+from typing import NamedTuple
+
+from evorun.compiler.lanes import Lanes, Slots, convert, inlined, where
+from evorun.compiler.maths import clip
+from evorun.physics.spatial.inertia import Rigid, Symmetric, full, isotropic, plus_outer, rigid_inertia
+from evorun.physics.spatial.kinematics import Pose, point_on
+from evorun.physics.spatial.model import Mass, Model
+from evorun.physics.spatial.vectors import (
+    Matrix,
+    Spatial,
+    axis_and_angle,
+    composed,
+    cross,
+    minus,
+    moved,
+    plus_cross,
+    put_vec,
+    scaled,
+    times,
+    unit_quaternion_at,
+    vec_at,
+    velocity_at,
+)
+
+
+class Drive(NamedTuple):
+    """The motors' effect on each degree of freedom."""
+
+    forces: Slots[Lanes]
+    damping: Slots[Lanes]  # how fast the force falls with the speed
+
+
+class Loads(NamedTuple):
+    inertias: Slots[Rigid]  # by link
+    wrenches: Slots[Spatial]
+    forces: Slots[Lanes]  # by degree of freedom
+
+
+@inlined
+def run_motors(
+    model: Model, position: Slots[Lanes], velocity: Slots[Lanes], control: Slots[Lanes], drive: Drive
+) -> None:
+    for dof in range(len(model.dofs)):
+        drive.forces[dof] = drive.damping[dof] = 0.0
+    for m in range(len(model.motors)):
+        motor = model.motors[m]
+        wanted = motor.gain * clip(control[motor.control], motor.least_control, motor.most_control) + motor.bias
+        wanted = wanted + motor.position_gain * position[motor.coordinate] + motor.speed_gain * velocity[motor.dof]
+        force = clip(wanted, motor.least_force, motor.most_force)
+        drive.forces[motor.dof] += motor.gear * force
+        drive.damping[motor.dof] -= where(force == wanted, convert(force, motor.gear * motor.speed_gain), 0.0)
+    for dof in range(len(model.dofs)):
+        total = drive.forces[dof]
+        drive.forces[dof] = clip(total, model.dofs[dof].least_drive, model.dofs[dof].most_drive)
+        drive.damping[dof] = where(drive.forces[dof] == total, drive.damping[dof], 0.0)
+
+
+@inlined
+def joint_forces(
+    model: Model, position: Slots[Lanes], velocity: Slots[Lanes], drive: Drive, forces: Slots[Lanes]
+) -> None:
+    for d in range(len(model.dofs)):
+        dof = model.dofs[d]
+        stretch = position[dof.coordinate] - dof.spring_rest
+        forces[d] = drive.forces[d] - dof.damping * velocity[d] - dof.stiffness * stretch
+    for b in range(len(model.balls)):
+        ball = model.balls[b]
+        if ball.stiffness > 0.0:
+            axis, angle = axis_and_angle(composed(ball.spring_undone, unit_quaternion_at(position, ball.coordinate)))
+            put_vec(forces, ball.dof, moved(vec_at(forces, ball.dof), axis, -angle * ball.stiffness))
+
+
+@inlined
+def central_moment(mass: Mass, turn: Matrix) -> Symmetric:
+    first, second = times(turn, mass.first), times(turn, mass.second)
+    return plus_outer(plus_outer(isotropic(convert(first.x, mass.least_moment)), first, first), second, second)
+
+
+@inlined
+def link_loads(model: Model, pose: Pose, coasting: Slots[Spatial], loads: Loads) -> None:
+    """Newton's and Euler's equations, with the force that coasting takes moved to the other side."""
+    for n in range(1, len(model.links)):
+        mass, frame, motion, change = model.links[n].mass, pose.frames[n], pose.motions[n], coasting[n]
+        centre, moment = point_on(frame, mass.centre), central_moment(mass, frame.turn)
+        weight = convert(centre.x, mass.mass)
+        loads.inertias[n] = rigid_inertia(weight, centre, moment)
+        force = scaled(plus_cross(velocity_at(change, centre), motion.angular, velocity_at(motion, centre)), -weight)
+        torque = minus(cross(times(full(moment), motion.angular), motion.angular), times(full(moment), change.angular))
+        loads.wrenches[n] = Spatial(plus_cross(torque, centre, force), force)
