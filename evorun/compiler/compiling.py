@@ -32,6 +32,12 @@ from evorun.support.errors import UsageError
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 # Unroll every short loop whole, however large its body, so that a model's constants fold away.
 _LLVM_OPTIONS = ("-unroll-threshold=100000", "-unroll-full-max-count=40", "-unroll-partial-threshold=60")
+# What is compiled apart is large already, and copies of its loops would not fit the processor's cache.
+_KEEP_LOOPS = (
+    "-unroll-runtime=false",
+    "-unroll-allow-peeling=false",
+    "-unswitch-threshold=1",
+)
 _jit = functools.cache(numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS))
 _call_by_symbol = functools.cache(linking.call_by_symbol)
 
@@ -64,11 +70,12 @@ def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
         module.link_in(ptx.entry_point(wrapper.native_name, parameters))
         for symbol in linking.called_apart:
             module.link_in(_module_apart(symbol))
-        machine = ptx.gpu_machine()
-        return ptx.with_room_for_data(machine.emit_assembly(_optimised(module, ENTRY_POINT, machine, ptx.LLVM_OPTIONS)))
+        machine, options = ptx.gpu_machine(), ptx.LLVM_OPTIONS + _KEEP_LOOPS * bool(linking.called_apart)
+        return ptx.with_room_for_data(machine.emit_assembly(_optimised(module, ENTRY_POINT, machine, options)))
     module.get_function(wrapper.native_name).name = ENTRY_POINT
+    own = _object_file(module, ENTRY_POINT)  # first, since LLVM's options stay set
     parts = [cached(symbol, functools.partial(_object_apart, symbol)) for symbol in linking.called_apart]
-    return pickle.dumps([_object_file(module, ENTRY_POINT), *parts])
+    return pickle.dumps([own, *parts])
 
 
 def _module_apart(symbol: str) -> Any:
@@ -81,12 +88,12 @@ def _module_apart(symbol: str) -> Any:
 
 
 def _object_apart(symbol: str) -> bytes:
-    return _object_file(_module_apart(symbol), symbol)
+    return _object_file(_module_apart(symbol), symbol, _KEEP_LOOPS)
 
 
-def _object_file(module: Any, entry: str) -> bytes:
+def _object_file(module: Any, entry: str, options: tuple[str, ...] = ()) -> bytes:
     machine = host_machine()
-    return bytes(machine.emit_object(_optimised(module, entry, machine)))
+    return bytes(machine.emit_object(_optimised(module, entry, machine, options)))
 
 
 def _optimised(module: Any, entry: str, machine: Any, options: tuple[str, ...] = ()) -> Any:

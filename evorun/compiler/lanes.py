@@ -162,6 +162,12 @@ def rolled(count: int) -> int:
     return count
 
 
+@inlined
+def afresh(index: int) -> int:
+    """The same index, at which the compiler must read again. Else it keeps copies, or stores by a mask: both slower."""
+    return rolled(index)
+
+
 def take_ticket(counter: Integers) -> int:
     """Return `counter[0]` and add one to it, atomically among threads."""
     counter[0] += 1

@@ -7,58 +7,48 @@ free joint's six numbers are one wrench or one motion, in the world's axes.
 from typing import NamedTuple
 
 from evorun.compiler.lanes import Lanes, Slots, inlined
-from evorun.physics.spatial.inertia import Inertia, combined, factored, free_response, momentum, plus_dyad
+from evorun.physics.spatial.inertia import Loose, free_response, loosened, momentum, pass_on, take_dyad
 from evorun.physics.spatial.kinematics import Pose
 from evorun.physics.spatial.model import Model
 from evorun.physics.spatial.vectors import (
     Spatial,
-    multiple,
     plus_multiple,
     power,
-    put_vec,
+    put_spatial,
+    spatial_at,
     summed,
     times,
     transposed,
-    vec_at,
     zero_spatial,
 )
 
 
 class Factors(NamedTuple):
-    """`factorise` takes each link's own inertia and each degree of freedom's armature, and works in place."""
+    """`factorise` wants the armature, and the own inertia of each stale link. The others keep their factors."""
 
-    inertias: Slots[Inertia]  # afterwards, a free link's is `factored`
-    pivots: Slots[Lanes]  # the armature, and afterwards 1/D
-    reactions: Slots[Spatial]  # the wrench on what lies before a degree of freedom, for a unit force on it
-
-
-@inlined
-def spatial_at(numbers: Slots[Lanes], at: int) -> Spatial:
-    return Spatial(vec_at(numbers, at), vec_at(numbers, at + 3))
-
-
-@inlined
-def put_spatial(numbers: Slots[Lanes], at: int, a: Spatial) -> None:
-    put_vec(numbers, at, a.angular)
-    put_vec(numbers, at + 3, a.linear)
+    stale: Slots[bool]  # by link; if one is, so are its ancestors
+    inertias: Slots[Lanes]  # afterwards, what a link's first degree of freedom moves
+    loose: Slots[Loose]  # of free links
+    armature: Slots[Lanes]
+    inverses: Slots[Lanes]  # D⁻¹
+    needs: Slots[Spatial]  # the wrench that gives a degree of freedom unit acceleration, if those beyond give way
 
 
 @inlined
 def factorise(model: Model, pose: Pose, factors: Factors) -> None:
-    inertias, pivots, reactions = factors
+    stale, inertias, loose, armature, inverses, needs = factors
     for n in range(len(model.links) - 1, 0, -1):
         link = model.links[n]
-        if link.is_free:
-            inertias[n] = factored(inertias[n])
-            continue
-        for dof in range(link.end_dof - 1, link.first_dof - 1, -1):
-            needed = momentum(inertias[n], pose.axes[dof])
-            pivots[dof] = 1.0 / (power(pose.axes[dof], needed) + pivots[dof])
-            reactions[dof] = multiple(needed, -pivots[dof])
-            if dof > link.first_dof:
-                inertias[n] = plus_dyad(inertias[n], reactions[dof], needed)
-            elif link.parent:
-                inertias[link.parent] = plus_dyad(combined(inertias[link.parent], inertias[n]), reactions[dof], needed)
+        if stale[n] and link.is_free:
+            loose[n] = loosened(inertias, n)
+        elif stale[n]:
+            for dof in range(link.end_dof - 1, link.first_dof - 1, -1):
+                needs[dof] = momentum(inertias, n, pose.axes[dof])
+                inverses[dof] = 1.0 / (power(pose.axes[dof], needs[dof]) + armature[dof])
+                if dof > link.first_dof:
+                    take_dyad(inertias, n, needs[dof], inverses[dof])
+        if link.parent and stale[link.parent]:
+            pass_on(inertias, n, needs[link.first_dof], inverses[link.first_dof], link.parent)
 
 
 @inlined
@@ -72,7 +62,7 @@ def carry_inward(model: Model, pose: Pose, factors: Factors, wrenches: Slots[Spa
             continue
         for dof in range(link.end_dof - 1, link.first_dof - 1, -1):
             forces[dof] += power(pose.axes[dof], wrench)
-            wrench = plus_multiple(wrench, factors.reactions[dof], forces[dof])
+            wrench = plus_multiple(wrench, factors.needs[dof], -forces[dof] * factors.inverses[dof])
         wrenches[link.parent] = summed(wrenches[link.parent], wrench)
 
 
@@ -81,10 +71,10 @@ def divide(model: Model, factors: Factors, forces: Slots[Lanes], result: Slots[L
     for n in range(1, len(model.links)):
         link = model.links[n]
         if link.is_free:
-            put_spatial(result, link.first_dof, free_response(factors.inertias[n], spatial_at(forces, link.first_dof)))
+            put_spatial(result, link.first_dof, free_response(factors.loose[n], spatial_at(forces, link.first_dof)))
             continue
         for dof in range(link.first_dof, link.end_dof):
-            result[dof] = forces[dof] * factors.pivots[dof]
+            result[dof] = forces[dof] * factors.inverses[dof]
 
 
 @inlined
@@ -102,6 +92,6 @@ def carry_outward(
             continue
         change = changes[link.parent]
         for dof in range(link.first_dof, link.end_dof):
-            acceleration[dof] += power(change, factors.reactions[dof])
+            acceleration[dof] -= power(change, factors.needs[dof]) * factors.inverses[dof]
             change = plus_multiple(change, pose.axes[dof], acceleration[dof])
         changes[n] = change

@@ -5,7 +5,7 @@ Lanes seldom have the same ones, so each packs its own into the first places.
 
 from typing import NamedTuple
 
-from evorun.compiler.lanes import Lanes, Mask, Slots, any_lane, convert, inlined, where
+from evorun.compiler.lanes import Lanes, Mask, Slots, afresh, any_lane, convert, inlined, where
 from evorun.physics.softness import spring
 from evorun.physics.spatial.kinematics import Pose
 from evorun.physics.spatial.model import Model
@@ -70,7 +70,7 @@ def add_bridge(bridges: Bridges, present: Mask, new: Bridge) -> None:
         if count == bridges.used[1]:
             bridges.guesses[count], bridges.used[1] = 1.0, count + 1
     for k in range(bridges.used[0]):
-        here, old = present & (counts == k), bridges.rows[k]
+        here, old = present & (counts == k), bridges.rows[afresh(k)]
         if any_lane(here):
             bridges.rows[k] = Bridge(
                 _chosen_end(here, new.first, old.first),

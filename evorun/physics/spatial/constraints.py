@@ -6,12 +6,24 @@ lanes that are not touching.
 
 from typing import NamedTuple
 
-from evorun.compiler.lanes import Lanes, Slots, any_lane, convert, inlined, is_double, sqrt, where
+from evorun.compiler.lanes import Lanes, Mask, Slots, afresh, any_lane, convert, inlined, is_double, sqrt, where
 from evorun.compiler.maths import minimum
 from evorun.physics.softness import spring
 from evorun.physics.spatial.kinematics import Pose, origin_of, point_on
-from evorun.physics.spatial.model import PYRAMID_EDGES, FloorPoint, Model, Surface
-from evorun.physics.spatial.vectors import Vec, chosen, cross, dot, minus, moved, plus, scaled, times, velocity_at
+from evorun.physics.spatial.model import PYRAMID_EDGES, Model, Patch, Surface
+from evorun.physics.spatial.vectors import (
+    Vec,
+    chosen,
+    cross,
+    dot,
+    minus,
+    moved,
+    plus,
+    scaled,
+    times,
+    transposed,
+    velocity_at,
+)
 
 
 class LimitRow(NamedTuple):
@@ -41,6 +53,7 @@ class Limits(NamedTuple):
     near: Slots[int]
     rows: Slots[LimitRow]
     guesses: Slots[Lanes]  # by limit, since they carry over to the next solve
+    last_touched: Slots[Lanes]  # the number of that solve
 
 
 class Floor(NamedTuple):
@@ -49,22 +62,29 @@ class Floor(NamedTuple):
     contacts: Slots[FloorContact]
     targets: Slots[Lanes]  # by contact and edge
     guesses: Slots[Lanes]  # by floor point and edge
+    last_touched: Slots[Lanes]
 
 
 @inlined
-def joint_limits(model: Model, position: Slots[Lanes], velocity: Slots[Lanes], limits: Limits) -> None:
+def _guess(last: Lanes, was_touching: Mask, target: Lanes) -> Lanes:
+    return where(was_touching, last, where(target > 0.0, convert(target, 1.0), -1.0))
+
+
+@inlined
+def joint_limits(model: Model, position: Slots[Lanes], velocity: Slots[Lanes], limits: Limits, now: Lanes) -> None:
     count = 0
     for i in range(len(model.limits)):
-        limit, limits.near[count] = model.limits[i], i
-        place = position[limit.coordinate]
-        count += any_lane(minimum(place - limit.low, limit.high - place) < limit.softness.margin)
-    limits.used[0] = count
-    for k in range(count):
-        limit = model.limits[limits.near[k]]
+        limit, last = model.limits[i], limits.last_touched[afresh(i)]
         above_low, below_high = position[limit.coordinate] - limit.low, limit.high - position[limit.coordinate]
+        if not any_lane(minimum(above_low, below_high) < limit.softness.margin):
+            continue
         sign = where(above_low < below_high, convert(above_low, 1.0), -1.0)
         weight, target = spring(limit.softness, minimum(above_low, below_high))
-        limits.rows[k] = LimitRow(sign, weight, target - limit.softness.damping * sign * velocity[limit.dof])
+        target -= limit.softness.damping * sign * velocity[limit.dof]
+        limits.rows[count], limits.last_touched[i] = LimitRow(sign, weight, target), where(weight > 0.0, now, last)
+        limits.guesses[i] = _guess(limits.guesses[afresh(i)], last == now - 1.0, target)
+        limits.near[count], count = i, count + 1
+    limits.used[0] = count
 
 
 @inlined
@@ -82,35 +102,46 @@ def edge_of(pyramid: Pyramid, edge: int) -> Vec:
 
 
 @inlined
-def _above_plane(model: Model, pose: Pose, spot: FloorPoint) -> tuple[Vec, Lanes]:
-    centre = point_on(pose.frames[spot.link], spot.centre)
-    origin_height = dot(origin_of(model, pose, spot.link), spot.normal) - spot.plane_height
-    return centre, origin_height + dot(centre, spot.normal) - spot.radius
+def _height_of_link(model: Model, pose: Pose, patch: Patch) -> Lanes:
+    origin, position = origin_of(model, pose, patch.link), pose.frames[patch.link].position
+    return (dot(origin, patch.normal) - patch.plane_height) + dot(position, patch.normal)
 
 
 @inlined
-def floor_contacts(model: Model, pose: Pose, floor: Floor) -> None:
-    count = 0
-    for i in range(len(model.floor_points)):
-        spot, floor.near[count] = model.floor_points[i], i
-        count += any_lane(_above_plane(model, pose, spot)[1] < spot.surface.softness.margin)
-    floor.used[0] = count
-    for k in range(count):
-        spot = model.floor_points[floor.near[k]]
-        (centre, distance), turn = _above_plane(model, pose, spot), pose.frames[spot.link].turn
-        normal = Vec(
-            convert(distance, spot.normal.x), convert(distance, spot.normal.y), convert(distance, spot.normal.z)
-        )
-        point, axis = moved(centre, normal, -0.5 * distance - spot.radius), times(turn, spot.axis)
-        shadow = moved(axis, normal, -dot(axis, normal))
-        tangent = chosen(dot(shadow, shadow) > (1e-24 if is_double(distance) else 1e-10), shadow, spot.plane_tangent)
-        pyramid, (weight, target) = (
-            friction_pyramid(spot.surface, normal, tangent),
-            spring(spot.surface.softness, distance),
-        )
-        floor.contacts[k] = FloorContact(
-            point, pyramid, where(dot(times(turn, spot.corner), normal) > 0.0, 0.0, weight)
-        )
-        speed = velocity_at(pose.motions[spot.link], point)
-        for edge in range(PYRAMID_EDGES):
-            floor.targets[k, edge] = target - spot.surface.softness.damping * dot(edge_of(pyramid, edge), speed)
+def floor_contacts(model: Model, pose: Pose, floor: Floor, now: Lanes) -> None:
+    floor.used[0] = 0
+    for p in range(len(model.patches)):
+        patch = model.patches[p]
+        height = _height_of_link(model, pose, patch)
+        if any_lane(height < patch.reach):
+            up = times(transposed(pose.frames[patch.link].turn), patch.normal)
+            for i in range(patch.first_point, patch.end_point):
+                spot = model.floor_points[i]
+                distance = height + (dot(up, spot.centre) - spot.radius)
+                if any_lane(distance < spot.surface.softness.margin):
+                    _touch_floor(model, pose, floor, i, distance, now)
+
+
+@inlined
+def _touch_floor(model: Model, pose: Pose, floor: Floor, i: int, distance: Lanes, now: Lanes) -> None:
+    k, spot, last = floor.used[0], model.floor_points[i], floor.last_touched[afresh(i)]
+    floor.near[k], floor.used[0] = i, k + 1
+    frame, (x, y, z) = pose.frames[spot.link], spot.normal
+    normal, (weight, target) = (
+        Vec(convert(now, x), convert(now, y), convert(now, z)),
+        spring(spot.surface.softness, distance),
+    )
+    if spot.is_corner:
+        weight = where(dot(times(frame.turn, spot.guide), normal) > 0.0, 0.0, weight)
+    point, axis = (
+        moved(point_on(frame, spot.centre), normal, -0.5 * distance - spot.radius),
+        times(frame.turn, spot.guide),
+    )
+    shadow = moved(axis, normal, -dot(axis, normal))
+    follows_axis = (dot(shadow, shadow) > (1e-24 if is_double(now) else 1e-10)) & (not spot.is_corner)
+    pyramid = friction_pyramid(spot.surface, normal, chosen(follows_axis, shadow, spot.plane_tangent))
+    floor.contacts[k], floor.last_touched[i] = FloorContact(point, pyramid, weight), where(weight > 0.0, now, last)
+    speed = velocity_at(pose.motions[spot.link], point)
+    for edge in range(PYRAMID_EDGES):
+        floor.targets[k, edge] = target - spot.surface.softness.damping * dot(edge_of(pyramid, edge), speed)
+        floor.guesses[i, edge] = _guess(floor.guesses[afresh(i), edge], last == now - 1.0, floor.targets[k, edge])

@@ -1,8 +1,12 @@
-"""Inertia: the map from a motion to a momentum. A rigid body's has ten numbers, and an articulated body's 21."""
+"""Inertia: the map from a motion to a momentum. A rigid body's has ten numbers, and an articulated body's 21.
+
+The latter is the symmetric matrix [[turning, coupling], [couplingᵀ, moving]], kept as its lower triangle in a
+table with a row for each link. It is changed in place, entry by entry, since it does not fit in registers.
+"""
 
 from typing import NamedTuple
 
-from evorun.compiler.lanes import Lanes, convert, inlined
+from evorun.compiler.lanes import Lanes, Slots, afresh, convert, inlined, local
 from evorun.physics.spatial.vectors import (
     Matrix,
     Spatial,
@@ -10,15 +14,16 @@ from evorun.physics.spatial.vectors import (
     cross,
     dot,
     minus,
-    moved,
-    plus,
-    plus_times,
+    opposite,
     product,
     scaled,
+    spatial_at,
     times,
     transposed,
     zero_vec,
 )
+
+ENTRIES = 21
 
 
 class Symmetric(NamedTuple):
@@ -32,12 +37,12 @@ class Rigid(NamedTuple):
     mass: Lanes
 
 
-class Inertia(NamedTuple):
-    """The matrix [[turning, coupling], [couplingᵀ, moving]]."""
+class Loose(NamedTuple):
+    """The inverse of an articulated inertia, by blocks."""
 
-    turning: Symmetric
-    coupling: Matrix
-    moving: Symmetric
+    turning: Symmetric  # the inverse of the Schur complement
+    arm: Matrix  # coupling·moving⁻¹
+    moving: Symmetric  # the inverse
 
 
 @inlined
@@ -61,11 +66,6 @@ def plus_outer(s: Symmetric, a: Vec, b: Vec) -> Symmetric:
 
 
 @inlined
-def _added(s: Symmetric, t: Symmetric) -> Symmetric:
-    return Symmetric(plus(s.diagonal, t.diagonal), plus(s.others, t.others))
-
-
-@inlined
 def _inverse(s: Symmetric) -> Symmetric:
     x, y, z = full(s)
     first, second, third = cross(y, z), cross(z, x), cross(x, y)
@@ -83,58 +83,103 @@ def rigid_inertia(mass: Lanes, centre: Vec, central_moment: Symmetric) -> Rigid:
 
 
 @inlined
-def as_articulated(body: Rigid) -> Inertia:
-    (x, y, z), zero = body.lever, convert(body.mass, 0.0)
-    return Inertia(body.moment, Matrix(Vec(zero, z, -y), Vec(-z, zero, x), Vec(y, -x, zero)), isotropic(body.mass))
+def _entry(row: int, column: int) -> int:
+    return row * (row + 1) // 2 + column
 
 
 @inlined
-def point_inertia(point: Vec, mass: Symmetric) -> Inertia:
+def _six(a: Spatial) -> tuple[Lanes, ...]:
+    return a.angular.x, a.angular.y, a.angular.z, a.linear.x, a.linear.y, a.linear.z
+
+
+@inlined
+def set_rigid(inertias: Slots[Lanes], link: int, body: Rigid) -> None:
+    ((xx, yy, zz), (xy, xz, yz)), (x, y, z), m = body
+    o = convert(m, 0.0)
+    entries = (xx, xy, yy, xz, yz, zz, o, z, -y, m, -z, o, x, o, m, y, -x, o, o, o, m)
+    for k in range(ENTRIES):
+        inertias[link, k] = entries[k]
+
+
+@inlined
+def add_point_mass(inertias: Slots[Lanes], link: int, point: Vec, mass: Symmetric) -> None:
     """Of a point whose mass depends on the direction."""
-    columns = full(mass)
-    coupling = Matrix(cross(point, columns.x), cross(point, columns.y), cross(point, columns.z))
-    rows = transposed(coupling)
-    x, y, z = cross(point, rows.x), cross(point, rows.y), cross(point, rows.z)
-    return Inertia(Symmetric(Vec(x.x, y.y, z.z), Vec(x.y, x.z, y.z)), coupling, mass)
+    moving = full(mass)
+    coupling = Matrix(cross(point, moving.x), cross(point, moving.y), cross(point, moving.z))
+    for row in range(3):
+        for column in range(3):
+            inertias[link, _entry(3 + row, column)] += coupling[row][column]
+            if column <= row:
+                inertias[link, _entry(3 + row, 3 + column)] += moving[row][column]
+    for row in range(3):
+        turning = cross(point, transposed(coupling)[row])
+        for column in range(3):
+            if column <= row:
+                inertias[link, _entry(row, column)] += turning[column]
 
 
 @inlined
-def combined(a: Inertia, b: Inertia) -> Inertia:
-    m, n = a.coupling, b.coupling
-    coupling = Matrix(plus(m.x, n.x), plus(m.y, n.y), plus(m.z, n.z))
-    return Inertia(_added(a.turning, b.turning), coupling, _added(a.moving, b.moving))
+def momentum(inertias: Slots[Lanes], link: int, motion: Spatial) -> Spatial:
+    speeds, sums, link = _six(motion), local(motion.angular.x, 6), afresh(link)
+    for row in range(6):
+        sums[row] = inertias[link, _entry(row, row)] * speeds[row]
+    for distance in range(1, 6):  # by diagonals, so that no sum waits long for its last term
+        for row in range(6):
+            if row >= distance:
+                entry = inertias[link, _entry(row, row - distance)]
+                sums[row] += entry * speeds[row - distance]
+                sums[row - distance] += entry * speeds[row]
+    return spatial_at(sums, 0)
 
 
 @inlined
-def momentum(inertia: Inertia, motion: Spatial) -> Spatial:
-    return Spatial(
-        plus_times(times(full(inertia.turning), motion.angular), inertia.coupling, motion.linear),
-        plus_times(times(full(inertia.moving), motion.linear), transposed(inertia.coupling), motion.angular),
+def take_dyad(inertias: Slots[Lanes], link: int, a: Spatial, factor: Lanes) -> None:
+    """Subtract factor·a·aᵀ."""
+    parts, link = _six(a), afresh(link)
+    for row in range(6):
+        for column in range(6):
+            if column <= row:
+                inertias[link, _entry(row, column)] -= (parts[row] * factor) * parts[column]
+
+
+@inlined
+def pass_on(inertias: Slots[Lanes], link: int, a: Spatial, factor: Lanes, parent: int) -> None:
+    """Add the link's inertia, less factor·a·aᵀ, to the parent's."""
+    parts, link = _six(a), afresh(link)
+    for row in range(6):
+        for column in range(6):
+            if column <= row:
+                k = _entry(row, column)
+                inertias[parent, k] = (inertias[parent, k] + inertias[link, k]) - (parts[row] * factor) * parts[column]
+
+
+@inlined
+def _block(inertias: Slots[Lanes], link: int, at: int) -> Symmetric:
+    diagonal = Vec(
+        inertias[link, _entry(at, at)], inertias[link, _entry(at + 1, at + 1)], inertias[link, _entry(at + 2, at + 2)]
     )
+    xy, xz, yz = _entry(at + 1, at), _entry(at + 2, at), _entry(at + 2, at + 1)
+    return Symmetric(diagonal, Vec(inertias[link, xy], inertias[link, xz], inertias[link, yz]))
 
 
 @inlined
-def plus_dyad(inertia: Inertia, a: Spatial, b: Spatial) -> Inertia:
-    """inertia + a·bᵀ, where a and b are parallel."""
-    (x, y, z), lever = inertia.coupling, a.angular
-    coupling = Matrix(moved(x, lever, b.linear.x), moved(y, lever, b.linear.y), moved(z, lever, b.linear.z))
-    return Inertia(
-        plus_outer(inertia.turning, a.angular, b.angular), coupling, plus_outer(inertia.moving, a.linear, b.linear)
-    )
+def _coupling(inertias: Slots[Lanes], link: int, column: int) -> Vec:
+    k = _entry(3 + column, 0)
+    return Vec(inertias[link, k], inertias[link, k + 1], inertias[link, k + 2])
 
 
 @inlined
-def factored(inertia: Inertia) -> Inertia:
-    """For `free_response`: the inverses of the moving block and of its Schur complement, and coupling·moving⁻¹."""
-    inverse_mass = _inverse(inertia.moving)
-    arm, rest = product(inertia.coupling, full(inverse_mass)), inertia.turning
+def loosened(inertias: Slots[Lanes], link: int) -> Loose:
+    coupling = Matrix(_coupling(inertias, link, 0), _coupling(inertias, link, 1), _coupling(inertias, link, 2))
+    moving, rest = _inverse(_block(inertias, link, 3)), _block(inertias, link, 0)
+    arm = product(coupling, full(moving))
     for k in range(3):
-        rest = plus_outer(rest, scaled(arm[k], convert(arm.x.x, -1.0)), inertia.coupling[k])
-    return Inertia(_inverse(rest), arm, inverse_mass)
+        rest = plus_outer(rest, opposite(arm[k]), coupling[k])
+    return Loose(_inverse(rest), arm, moving)
 
 
 @inlined
-def free_response(factors: Inertia, wrench: Spatial) -> Spatial:
+def free_response(body: Loose, wrench: Spatial) -> Spatial:
     """The acceleration that a wrench gives to a body that nothing holds."""
-    spin = times(full(factors.turning), minus(wrench.angular, times(factors.coupling, wrench.linear)))
-    return Spatial(spin, minus(times(full(factors.moving), wrench.linear), times(transposed(factors.coupling), spin)))
+    spin = times(full(body.turning), minus(wrench.angular, times(body.arm, wrench.linear)))
+    return Spatial(spin, minus(times(full(body.moving), wrench.linear), times(transposed(body.arm), spin)))

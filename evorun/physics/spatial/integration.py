@@ -105,13 +105,13 @@ def euler_step(
     speeds, step = model.layout[0].qvel, convert(state[0], model.options[0].timestep)
     forces, correction = local(step, room(model.dofs)), local(step, room(model.dofs))
     wrenches = local(zero_spatial(step), room(model.links))
-    unconstrained(model, loads, factors)
     for n in range(len(model.links)):
-        wrenches[n] = zero_spatial(step)
+        wrenches[n], factors.stale[n] = zero_spatial(step), True
+    unconstrained(model, loads, factors)
     for dof in range(len(model.dofs)):
         servos = drive.damping[dof] if model.options[0].integrator == IMPLICIT_FAST else 0.0
         damping = step * (servos + model.dofs[dof].damping)
-        factors.pivots[dof] += damping
+        factors.armature[dof] += damping
         forces[dof] = damping * acceleration[dof]
     factorise(model, pose, factors)
     carry_inward(model, pose, factors, wrenches, forces)

@@ -6,7 +6,8 @@ origin, float32 would lose a limb's inertia in that of its lever arm.
 
 from typing import NamedTuple
 
-from evorun.compiler.lanes import Lanes, Slots, convert, inlined
+from evorun.compiler.data import room
+from evorun.compiler.lanes import Lanes, Slots, convert, inlined, local
 from evorun.compiler.maths import sin_cos
 from evorun.physics.spatial.model import BALL, FREE, HINGE, SLIDE, Model
 from evorun.physics.spatial.vectors import (
@@ -67,6 +68,9 @@ def place_links(model: Model, position: Slots[Lanes], pose: Pose) -> None:
     nowhere, zero, one = zero_vec(position[0]), convert(position[0], 0.0), convert(position[0], 1.0)
     pose.origins[0] = nowhere
     pose.frames[0] = Frame(nowhere, Matrix(Vec(one, zero, zero), Vec(zero, one, zero), Vec(zero, zero, one)))
+    angles = local((zero, zero), room(model.joints))
+    for j in range(len(model.joints)):  # apart from the links, which each wait for their parent
+        angles[j] = sin_cos(position[model.joints[j].coordinate] - model.joints[j].rest)
     for n in range(1, len(model.links)):
         link = model.links[n]
         if link.is_free:
@@ -85,8 +89,7 @@ def place_links(model: Model, position: Slots[Lanes], pose: Pose) -> None:
             if joint.moves_origin:
                 pose.origins[n], anchor = plus(pose.origins[n], anchor), nowhere
             if joint.kind == HINGE:
-                sine, cosine = sin_cos(position[joint.coordinate] - joint.rest)
-                x, y, z = turn
+                (sine, cosine), (x, y, z) = angles[j], turn
                 turn = Matrix(moved(scaled(x, cosine), y, sine), moved(scaled(y, cosine), x, -sine), z)
                 pose.axes[joint.dof] = _turning_about(anchor, z)
             elif joint.kind == BALL:

@@ -95,6 +95,7 @@ class Motor(NamedTuple):
 
 
 class Limit(NamedTuple):
+    link: int
     coordinate: int
     dof: int
     low: float
@@ -103,6 +104,7 @@ class Limit(NamedTuple):
 
 
 class Friction(NamedTuple):
+    link: int
     dof: int
     most_force: float
     weight: float
@@ -126,11 +128,21 @@ class FloorPoint(NamedTuple):
     centre: Vec
     radius: float
     normal: Vec
-    plane_height: float
     plane_tangent: Vec
-    axis: Vec  # of a capsule, which the friction pyramid follows
-    corner: Vec  # from a box's centre; the upper corners make no contact
+    is_corner: int
+    guide: Vec  # a capsule's axis, which friction follows; or from a box's centre, above which no corner touches
     surface: Surface
+
+
+class Patch(NamedTuple):
+    """One link's floor points for one plane."""
+
+    link: int
+    normal: Vec
+    plane_height: float
+    reach: float  # the link touches nowhere if its frame is higher
+    first_point: int
+    end_point: int
 
 
 class Capsule(NamedTuple):
@@ -144,12 +156,19 @@ class Capsule(NamedTuple):
 
 
 class Pair(NamedTuple):
-    first: int  # capsules
+    """For a quick test of two capsules. Distances are squared, and a little generous."""
+
+    first: int
     second: int
-    reach: float  # the greatest distance between their centres in a contact
-    touching_gap: float  # that between their axes
+    reach: float  # the greatest between their centres in a contact
+    gap: float  # that between their axes
+
+
+class Meeting(NamedTuple):
+    """The rest of a pair."""
+
+    squared_gap: float
     parallel_below: float  # the squared sine of their angle
-    in_two_trees: int
     edges: int
     surface: Surface
 
@@ -201,8 +220,10 @@ class Model(NamedTuple):
     motors: Data[Motor]
     limits: Data[Limit]
     frictions: Data[Friction]
+    patches: Data[Patch]
     floor_points: Data[FloorPoint]
     capsules: Data[Capsule]
     pairs: Data[Pair]  # its room is for every row that pairs and balls can make at once
+    meetings: Data[Meeting]
     bodies: Data[Body]
     markers: Data[Marker]

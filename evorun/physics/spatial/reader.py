@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -31,10 +32,12 @@ from evorun.physics.spatial.model import (
     Link,
     Marker,
     Mass,
+    Meeting,
     Model,
     Motor,
     Options,
     Pair,
+    Patch,
     Scalar,
     Surface,
 )
@@ -48,6 +51,7 @@ _FEATURES = """
 _PLANE, _SPHERE, _CAPSULE, _BOX = (
     int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}")) for name in ("PLANE", "SPHERE", "CAPSULE", "BOX")
 )
+_SPARE = 1e-3  # in quick tests of distance, so that rounding hides no contact
 _UNBOUNDED = (-math.inf, math.inf)
 
 
@@ -109,9 +113,10 @@ class _Reader:
         geoms = sorted({geom for touch in between_limbs for geom in touch[:2]})
         capsules = list(map(self._capsule, geoms))
         pairs = [self._pair(touch, geoms, capsules) for touch in between_limbs]
+        patches, floor_points = self._floor(on_floor)
         joints = range(source.njnt)
         balls = [self._ball(j) for j in joints if source.jnt_type[j] in (FREE, BALL)]
-        bridges = len(balls) + sum(pair.edges * (1 + (pair.parallel_below > 0)) for pair in pairs)
+        bridges = len(balls) + sum(meeting.edges * (1 + (meeting.parallel_below > 0)) for _, meeting in pairs)
         require(bridges <= MAX_BRIDGES, f"so many pairs of limbs that can touch ({len(pairs):,})")
         options = Options(
             source.opt.timestep, Vec(*source.opt.gravity), source.opt.integrator, source.actuator_biastype.any()
@@ -131,9 +136,11 @@ class _Reader:
                 Limit, (self._limit(j) for j in joints if source.jnt_limited[j] and source.jnt_type[j] > BALL)
             ),
             frictions=data_of(Friction, map(self._friction, np.flatnonzero(source.dof_frictionloss).tolist())),
-            floor_points=data_of(FloorPoint, (point for touch in on_floor for point in self._floor_points(touch))),
+            patches=data_of(Patch, patches),
+            floor_points=data_of(FloorPoint, floor_points),
             capsules=data_of(Capsule, capsules),
-            pairs=data_of(Pair, pairs, needs=bridges, least_room=320),
+            pairs=data_of(Pair, (pair for pair, _ in pairs), needs=bridges, least_room=320),
+            meetings=data_of(Meeting, (meeting for _, meeting in pairs), needs=bridges, least_room=320),
             bodies=data_of(Body, map(self._body, range(source.nbody))),
             markers=data_of(Marker, markers),
         )
@@ -223,41 +230,53 @@ class _Reader:
 
     def _limit(self, j: int) -> Limit:
         source, (low, high) = self.source, self.source.jnt_range[j]
-        return Limit(source.jnt_qposadr[j], source.jnt_dofadr[j], low, high, limit_softness(source, j))
+        return Limit(
+            self.link_of[source.jnt_bodyid[j]],
+            source.jnt_qposadr[j],
+            source.jnt_dofadr[j],
+            low,
+            high,
+            limit_softness(source, j),
+        )
 
     def _friction(self, dof: int) -> Friction:
         source = self.source
         softness = read_softness(source, 0, source.dof_solref[dof], source.dof_solimp[dof], source.dof_invweight0[dof])
         weight = softness.mass * softness.first_impedance / (1 - softness.first_impedance)
-        return Friction(dof, source.dof_frictionloss[dof], weight, softness.damping)
+        return Friction(
+            self.link_of[source.dof_bodyid[dof]], dof, source.dof_frictionloss[dof], weight, softness.damping
+        )
+
+    def _floor(self, on_floor: list[Touch]) -> tuple[list[Patch], list[FloorPoint]]:
+        groups, patches, points = defaultdict[Any, list[FloorPoint]](list), [], list[FloorPoint]()
+        for touch in on_floor:
+            groups[touch.first, self.link_of[self.source.geom_bodyid[touch.second]]] += self._floor_points(touch)
+        for (plane, link), own in groups.items():
+            reach = max(math.hypot(*spot.centre) + spot.radius + spot.surface.softness.margin for spot in own) + _SPARE
+            height = np.dot(own[0].normal, self.rest.geom_xpos[plane])
+            patches.append(Patch(link, own[0].normal, height, reach, len(points), len(points) + len(own)))
+            points += own
+        return patches, points
 
     def _floor_points(self, touch: Touch) -> Iterator[FloorPoint]:
         source, (plane, geom, friction, _) = self.source, touch
-        bodies, size = source.geom_bodyid[[plane, geom]], source.geom_size[geom]
-        require(
-            source.geom_type[geom] in (_SPHERE, _CAPSULE, _BOX),
-            "contacts of shapes other than spheres, capsules and boxes",
-        )
+        (fixed, body), size, kind = source.geom_bodyid[[plane, geom]], source.geom_size[geom], source.geom_type[geom]
+        require(kind in (_SPHERE, _CAPSULE, _BOX), "contacts of shapes other than spheres, capsules and boxes")
         link, normal, turn = (
-            self.link_of[bodies[1]],
+            self.link_of[body],
             self.rest.geom_xmat[plane, 2::3],
             self.rest.geom_xmat[geom].reshape(3, 3),
         )
-        frame, surface, nothing = (
-            self.frames[link],
-            Surface(bodies[0], bodies[1], *friction, touch.as_pyramid()),
-            np.zeros(3),
-        )
-        radius, axis, corners, offsets = size[0], nothing, [nothing] * 2, [nothing]
-        if source.geom_type[geom] == _CAPSULE:
-            axis, offsets = turn[:, 2], [turn[:, 2] * size[1], -turn[:, 2] * size[1]]
-        elif source.geom_type[geom] == _BOX:
-            radius = 0.0
-            corners = offsets = [turn @ (size * signs) for signs in itertools.product((-1, 1), repeat=3)]
-        on_plane = Vec(*normal), normal @ self.rest.geom_xpos[plane], Vec(*_tangent(normal))
-        for offset, corner in zip(offsets, corners, strict=False):
-            centre = frame.point(self.rest.geom_xpos[geom] + offset)
-            yield FloorPoint(link, centre, radius, *on_plane, frame.direction(axis), frame.direction(corner), surface)
+        frame, surface = self.frames[link], Surface(fixed, body, *friction, touch.as_pyramid())
+        offsets: Any = {
+            _SPHERE: [(0, 0, 0)],
+            _CAPSULE: [(0, 0, size[1]), (0, 0, -size[1])],
+            _BOX: size * list(itertools.product((-1, 1), repeat=3)),
+        }[kind]
+        for offset in offsets @ turn.T:
+            centre, guide = frame.point(self.rest.geom_xpos[geom] + offset), turn[:, 2] if kind == _CAPSULE else offset
+            on_plane, radius = (Vec(*normal), Vec(*_tangent(normal))), size[0] * (kind != _BOX)
+            yield FloorPoint(link, centre, radius, *on_plane, kind == _BOX, frame.direction(guide), surface)
 
     def _capsule(self, geom: int) -> Capsule:
         source, link = self.source, self.link_of[self.source.geom_bodyid[geom]]
@@ -268,16 +287,11 @@ class _Reader:
         centre, axis = frame.point(self.rest.geom_xpos[geom]), frame.direction(self.rest.geom_xmat[geom, 2::3])
         return Capsule(link, centre, axis, half_length * (source.geom_type[geom] == _CAPSULE), radius)
 
-    def _pair(self, touch: Touch, geoms: list[int], capsules: list[Capsule]) -> Pair:
+    def _pair(self, touch: Touch, geoms: list[int], capsules: list[Capsule]) -> tuple[Pair, Meeting]:
         numbers, bodies = (geoms.index(touch.first), geoms.index(touch.second)), self.source.geom_bodyid
         first, second = (capsules[number] for number in numbers)
         gap, lengths = first.radius + second.radius + touch.softness.margin, first.half_length * second.half_length
-        return Pair(
-            *numbers,
-            reach=1.001 * (gap + first.half_length + second.half_length),
-            touching_gap=gap,
-            parallel_below=TINY / lengths**2 if lengths else 0.0,
-            in_two_trees=self.links[first.link].root != self.links[second.link].root,
-            edges=PYRAMID_EDGES if any(touch.friction) else 1,
-            surface=Surface(bodies[touch.first], bodies[touch.second], *touch.friction, touch.softness),
-        )
+        pair = Pair(*numbers, (gap + _SPARE + first.half_length + second.half_length) ** 2, (gap + _SPARE) ** 2)
+        surface = Surface(bodies[touch.first], bodies[touch.second], *touch.friction, touch.softness)
+        edges = PYRAMID_EDGES if any(touch.friction) else 1
+        return pair, Meeting(gap**2, TINY / lengths**2 if lengths else 0.0, edges, surface)

@@ -3,7 +3,6 @@
 from evorun.compiler.data import room
 from evorun.compiler.lanes import Lanes, Slots, convert, inlined, local
 from evorun.compiler.maths import clip, maximum
-from evorun.physics.spatial.articulated import put_spatial
 from evorun.physics.spatial.bridges import wrench_on_link, wrench_where
 from evorun.physics.spatial.constraints import edge_of
 from evorun.physics.spatial.forces import Drive, central_moment
@@ -15,11 +14,13 @@ from evorun.physics.spatial.vectors import (
     Spatial,
     minus,
     moved,
+    opposite,
     plus,
     plus_cross,
     plus_force_at,
     plus_multiple,
     power,
+    put_spatial,
     put_vec,
     summed,
     times,
@@ -70,7 +71,7 @@ def _contact_wrenches(
         on_links[spot.link] = plus_force_at(on_links[spot.link], contact.point, force)
         on_bodies[body] = plus_force_at(on_bodies[body], contact.point, force)
         in_world = plus(origin_of(model, pose, spot.link), contact.point)
-        on_bodies[plane] = plus_force_at(on_bodies[plane], in_world, minus(zero_vec(like), force))
+        on_bodies[plane] = plus_force_at(on_bodies[plane], in_world, opposite(force))
     for k in range(bridges.used[0]):
         bridge = bridges.rows[k]
         push = maximum(-bridge_pull(model, bridge, solution), 0.0)

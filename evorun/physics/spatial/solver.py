@@ -7,13 +7,13 @@ more inertia on one link, so the tree's fast solve still applies. Each bridge th
 from typing import NamedTuple
 
 from evorun.compiler.data import room
-from evorun.compiler.lanes import Lanes, Slots, any_lane, convert, inlined, local, local_matrix, where
+from evorun.compiler.lanes import Lanes, Slots, afresh, any_lane, convert, inlined, local, local_matrix, where
 from evorun.physics.pivoting import Review, if_pushing, judged, review_after, reviewed
 from evorun.physics.spatial.articulated import Factors, carry_inward, carry_outward, divide, factorise
 from evorun.physics.spatial.bridges import Bridge, Bridges, wrench_on_link
 from evorun.physics.spatial.constraints import Floor, Limits, edge_of
 from evorun.physics.spatial.forces import Loads
-from evorun.physics.spatial.inertia import as_articulated, combined, isotropic, plus_outer, point_inertia
+from evorun.physics.spatial.inertia import add_point_mass, isotropic, plus_outer, set_rigid
 from evorun.physics.spatial.kinematics import Pose
 from evorun.physics.spatial.model import PYRAMID_EDGES, Friction, Model
 from evorun.physics.spatial.vectors import Spatial, dot, moved, plus_force_at, power, scaled, velocity_at, zero_vec
@@ -46,30 +46,38 @@ def solve_constraints(
 ) -> None:
     like, rounds = loads.forces[0], 0
     wrenches, forces = local(solution.changes[0], room(model.links)), local(like, room(model.dofs))
+    for n in range(len(model.links)):
+        factors.stale[n] = True
     while True:
         unconstrained(model, loads, factors)
         for n in range(1, len(model.links)):
             wrenches[n] = loads.wrenches[n]
         for dof in range(len(model.dofs)):
             forces[dof] = loads.forces[dof]
-        _hold_joints(model, constraints, factors.pivots, forces)
+        _hold_joints(model, constraints, factors.armature, forces)
         _hold_on_floor(model, constraints.floor, factors, wrenches)
         factorise(model, pose, factors)
         carry_inward(model, pose, factors, wrenches, forces)
         divide(model, factors, forces, solution.acceleration)
         _add_bridges(model, pose, factors, constraints.bridges, solution.acceleration)
         carry_outward(model, pose, factors, solution.acceleration, solution.changes)
-        rounds += 1
-        if not any_lane(_review_all(model, constraints, solution, review_after(rounds, like)).reversed_any):
+        rounds = afresh(rounds + 1)
+        for n in range(len(model.links)):
+            factors.stale[n] = False
+        review = _review_all(model, constraints, solution, factors.stale, review_after(rounds, like))
+        if not any_lane(review.reversed_any):
             return
+        for n in range(len(model.links) - 1, 0, -1):
+            factors.stale[model.links[n].parent] |= factors.stale[n]
 
 
 @inlined
 def unconstrained(model: Model, loads: Loads, factors: Factors) -> None:
     for n in range(1, len(model.links)):
-        factors.inertias[n] = as_articulated(loads.inertias[n])
+        if factors.stale[n]:
+            set_rigid(factors.inertias, n, loads.inertias[n])
     for dof in range(len(model.dofs)):
-        factors.pivots[dof] = model.dofs[dof].armature
+        factors.armature[dof] = model.dofs[dof].armature
 
 
 @inlined
@@ -97,8 +105,9 @@ def _hold_on_floor(model: Model, floor: Floor, factors: Factors, wrenches: Slots
             weighted = scaled(direction, if_pushing(contact.weight, floor.guesses[i, edge]))
             mass, force = plus_outer(mass, weighted, direction), moved(force, weighted, floor.targets[k, edge])
         n = model.floor_points[i].link
-        factors.inertias[n] = combined(factors.inertias[n], point_inertia(contact.point, mass))
         wrenches[n] = plus_force_at(wrenches[n], contact.point, force)
+        if factors.stale[n]:
+            add_point_mass(factors.inertias, n, contact.point, mass)
 
 
 @inlined
@@ -178,7 +187,9 @@ def sticking_force(friction: Friction, target: Lanes, solution: Solution) -> Lan
 
 
 @inlined
-def _review_all(model: Model, constraints: Constraints, solution: Solution, review: Review) -> Review:
+def _review_all(
+    model: Model, constraints: Constraints, solution: Solution, stale: Slots[bool], review: Review
+) -> Review:
     limits, frictions, floor, bridges = constraints
     for i in range(len(model.frictions)):
         friction, guess = model.frictions[i], frictions.guesses[i]
@@ -187,15 +198,21 @@ def _review_all(model: Model, constraints: Constraints, solution: Solution, revi
             review, where(sticks, abs(force) - friction.most_force, friction.most_force - guess * force)
         )
         sliding = where(force > 0.0, convert(force, 1.0), -1.0)
-        frictions.guesses[i] = where(wrong, where(sticks, sliding, 0.0), guess)
+        frictions.guesses[afresh(i)] = where(wrong, where(sticks, sliding, 0.0), guess)
+        stale[friction.link] |= any_lane(wrong)
     for k in range(limits.used[0]):
         i = limits.near[k]
-        limits.guesses[i], review = reviewed(review, limits.guesses[i], limit_pull(model, limits, k, solution))
+        old = limits.guesses[afresh(i)]
+        limits.guesses[i], review = reviewed(review, old, limit_pull(model, limits, k, solution))
+        stale[model.limits[i].link] |= any_lane(limits.guesses[i] != old)
     for k in range(floor.used[0]):
-        i = floor.near[k]
+        i, changed = floor.near[k], review.tolerance < 0.0
         for edge in range(PYRAMID_EDGES):
-            pull = floor_pull(model, floor, k, edge, solution)
-            floor.guesses[i, edge], review = reviewed(review, floor.guesses[i, edge], pull)
+            old = floor.guesses[afresh(i), edge]
+            floor.guesses[i, edge], review = reviewed(review, old, floor_pull(model, floor, k, edge, solution))
+            changed |= floor.guesses[i, edge] != old
+        stale[model.floor_points[i].link] |= any_lane(changed)
     for k in range(bridges.used[0]):
-        bridges.guesses[k], review = reviewed(review, bridges.guesses[k], bridge_pull(model, bridges.rows[k], solution))
+        pull = bridge_pull(model, bridges.rows[k], solution)
+        bridges.guesses[k], review = reviewed(review, bridges.guesses[afresh(k)], pull)
     return review

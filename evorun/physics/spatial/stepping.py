@@ -1,7 +1,7 @@
 """A whole step."""
 
 from evorun.compiler.data import room
-from evorun.compiler.lanes import Lanes, Slots, compiled_apart, convert, inlined, local, local_matrix, where
+from evorun.compiler.lanes import Lanes, Slots, compiled_apart, convert, inlined, local, local_matrix, rolled, where
 from evorun.physics.integrators import RK4, RK4_STAGES
 from evorun.physics.spatial.articulated import Factors
 from evorun.physics.spatial.bridges import Bridges, ball_limits, no_bridge
@@ -16,7 +16,7 @@ from evorun.physics.spatial.constraints import (
     joint_limits,
 )
 from evorun.physics.spatial.forces import Drive, Loads, joint_forces, link_loads, run_motors
-from evorun.physics.spatial.inertia import as_articulated, isotropic, rigid_inertia
+from evorun.physics.spatial.inertia import ENTRIES, Loose, isotropic, rigid_inertia
 from evorun.physics.spatial.integration import Trial, begin_step, euler_step, rk4_stage
 from evorun.physics.spatial.kinematics import Frame, Pose, move_links, place_links
 from evorun.physics.spatial.model import PYRAMID_EDGES, Model
@@ -28,7 +28,7 @@ from evorun.physics.spatial.vectors import Matrix, zero_spatial, zero_vec
 def stack_floats(model: Model) -> int:
     """About how many numbers `simulate` keeps for a lane, if its tables have no spare room."""
     links, dofs, shapes = len(model.links), len(model.dofs), len(model.floor_points) + len(model.capsules)
-    return 80 * links + (45 + dofs) * dofs + 23 * shapes + 19 * model.pairs.needs + 15 * len(model.bodies)
+    return 101 * links + (45 + dofs) * dofs + 23 * shapes + 19 * model.pairs.needs + 15 * len(model.bodies)
 
 
 @compiled_apart
@@ -40,7 +40,14 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
     pose = Pose(local(vec, links), local(frame, links), local(spatial, dofs), local(spatial, links))
     drive = Drive(local(number, dofs), local(number, dofs))
     loads = Loads(local(rigid, links), local(spatial, links), local(number, dofs))
-    factors = Factors(local(as_articulated(rigid), links), local(number, dofs), local(spatial, dofs))
+    factors = Factors(
+        local(False, links),
+        local_matrix(number, links, ENTRIES),
+        local(Loose(rigid.moment, frame.turn, rigid.moment), links),
+        local(number, dofs),
+        local(number, dofs),
+        local(spatial, dofs),
+    )
     solution = Solution(local(number, dofs), local(spatial, links))
     trial = Trial(
         local(number, room(model.layout)),
@@ -50,7 +57,13 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
         local(number, dofs),
     )
     constraints = Constraints(
-        Limits(local(0, 1), local(0, limits), local(LimitRow(number, number, number), limits), local(number, limits)),
+        Limits(
+            local(0, 1),
+            local(0, limits),
+            local(LimitRow(number, number, number), limits),
+            local(number, limits),
+            local(number, limits),
+        ),
         Frictions(local(number, room(model.frictions)), local(number, room(model.frictions))),
         Floor(
             local(0, 1),
@@ -58,6 +71,7 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
             local(FloorContact(vec, Pyramid(vec, vec, vec), number), points),
             local_matrix(number, points, PYRAMID_EDGES),
             local_matrix(number, points, PYRAMID_EDGES),
+            local(number, points),
         ),
         Bridges(
             local(0, 2), local(number, 1), local(no_bridge(number), room(model.pairs)), local(number, room(model.pairs))
@@ -65,13 +79,14 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
     )
 
     _first_guesses(model, state, constraints)
-    is_rk4 = steps > 0 and model.options[0].integrator == RK4
-    for step in range(max(steps, 1)):
+    is_rk4, solves = steps > 0 and model.options[0].integrator == RK4, 0
+    for _ in range(max(steps, 1)):
         begin_step(model, state, trial)
-        for stage in range(len(RK4_STAGES) if is_rk4 else 1):
-            if step + stage == 0 or model.options[0].has_servos:
+        for stage in range(rolled(len(RK4_STAGES) if is_rk4 else 1)):
+            if solves == 0 or model.options[0].has_servos:
                 run_motors(model, trial.position, trial.velocity, control, drive)
-            _find_forces(model, trial.position, trial.velocity, drive, pose, loads, constraints)
+            _find_forces(model, trial.position, trial.velocity, drive, pose, loads, constraints, solves)
+            solves += 1
             solve_constraints(model, pose, loads, constraints, factors, solution)
             if is_rk4:
                 rk4_stage(model, stage, solution.acceleration, state, trial)
@@ -82,16 +97,15 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
 
 @inlined
 def _first_guesses(model: Model, state: Slots[Lanes], constraints: Constraints) -> None:
-    """Every row that touches pushes, and every joint slides."""
+    """A joint that moves slides. Rows get theirs when they first touch."""
     limits, frictions, floor, bridges = constraints
     for i in range(len(model.limits)):
-        limits.guesses[i] = 1.0
+        limits.last_touched[i] = -2.0
     for i in range(len(model.frictions)):
         speed = state[model.layout[0].qvel + model.frictions[i].dof]
         frictions.guesses[i] = where(speed < 0.0, convert(speed, 1.0), -1.0)
     for i in range(len(model.floor_points)):
-        for edge in range(PYRAMID_EDGES):
-            floor.guesses[i, edge] = 1.0
+        floor.last_touched[i] = -2.0
     bridges.used[1] = 0
 
 
@@ -104,17 +118,19 @@ def _find_forces(
     pose: Pose,
     loads: Loads,
     constraints: Constraints,
+    solves: int,
 ) -> None:
+    now = convert(position[0], solves)
     (limits, frictions, floor, bridges), coasting = constraints, local(pose.motions[0], room(model.links))
     place_links(model, position, pose)
     move_links(model, velocity, pose, coasting)
     link_loads(model, pose, coasting, loads)
     joint_forces(model, position, velocity, drive, loads.forces)
 
-    joint_limits(model, position, velocity, limits)
+    joint_limits(model, position, velocity, limits, now)
     for i in range(len(model.frictions)):
         frictions.targets[i] = -velocity[model.frictions[i].dof] * model.frictions[i].damping
-    floor_contacts(model, pose, floor)
+    floor_contacts(model, pose, floor, now)
     bridges.used[0], bridges.counts[0] = 0, 0.0
     ball_limits(model, position, velocity, pose, bridges)
     limb_contacts(model, pose, bridges)

@@ -56,6 +56,17 @@ def put_vec(numbers: Slots[Lanes], at: int, a: Vec) -> None:
 
 
 @inlined
+def spatial_at(numbers: Slots[Lanes], at: int) -> Spatial:
+    return Spatial(vec_at(numbers, at), vec_at(numbers, at + 3))
+
+
+@inlined
+def put_spatial(numbers: Slots[Lanes], at: int, a: Spatial) -> None:
+    put_vec(numbers, at, a.angular)
+    put_vec(numbers, at + 3, a.linear)
+
+
+@inlined
 def plus(a: Vec, b: Vec) -> Vec:
     return Vec(a.x + b.x, a.y + b.y, a.z + b.z)
 
@@ -63,6 +74,11 @@ def plus(a: Vec, b: Vec) -> Vec:
 @inlined
 def minus(a: Vec, b: Vec) -> Vec:
     return Vec(a.x - b.x, a.y - b.y, a.z - b.z)
+
+
+@inlined
+def opposite(a: Vec) -> Vec:
+    return Vec(-a.x, -a.y, -a.z)
 
 
 @inlined
