@@ -1,3 +1,4 @@
 # Your own torch.nn.Module. Its options are those of its constructor.
 _target_: null
 normalize: true
+reads: null

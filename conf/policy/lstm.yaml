@@ -1,3 +1,4 @@
 _target_: evorun.networks.lstm.LSTM
 units: 8
 normalize: true
+reads: null

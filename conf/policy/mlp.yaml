@@ -3,3 +3,4 @@ hidden: [32]
 activation: tanh
 layer_norm: false
 normalize: true
+reads: null

@@ -32,6 +32,8 @@ def tuned(ours: list[Setting], yours: list[Setting], strategies: list[str], know
     found = _from_tuned(ours, strategies, known)
     if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in flat(yours)):
         found.append(Setting("stop.score", None, "the preset's was for the unchanged task"))
+    if "env.wrappers" in flat(yours) and "policy.reads" in flat(found):
+        found.append(Setting("policy.reads", None, "the preset's was for the unwrapped observation"))
     absent = _built_in_options() - flat(ours).keys()
     return [setting for setting in found + _from_tuned(yours, strategies, known) if setting.key not in absent]
 

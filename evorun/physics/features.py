@@ -44,8 +44,8 @@ _FIELDS = {
         priority rgba sameframe size solimp solref type user
     """,
     "actuator": """
-        acc0 actadr actrange cranklength ctrladr ctrllimited ctrlnum ctrlrange dynprm forcerange gainprm gear group
-        historyadr length0 lengthrange outadr outnum plugin trnid user
+        acc0 actadr actrange cranklength ctrladr ctrllimited ctrlnum ctrlrange ctrlspec dynprm forcerange gainprm gear
+        group historyadr length0 lengthrange outadr outnum plugin trnid user
     """,
     "pair": "dim friction geom1 geom2 margin signature solimp solref",
     "tendon": """

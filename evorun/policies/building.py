@@ -1,5 +1,6 @@
 """The policy that a configuration describes."""
 
+import itertools
 import json
 from typing import Any
 
@@ -23,10 +24,32 @@ def policy_spec(config: Config, env: gym.Env[Any, Any], more_outputs: int = 0) -
         spaces.describe(space)  # refuses the unsupported kinds
     inputs, outputs = (int(gym.spaces.flatdim(space)) for space in (observations, actions))
     shape = observations.shape if isinstance(observations, gym.spaces.Box) else None
+    if reads := policy.reads and _numbers_read(config, env, inputs):
+        inputs, shape = len(reads), None
     network = network_of(policy.target, policy.options, shape or (inputs,), outputs + more_outputs)
     if not policy.target.startswith("evorun."):
         network.runner().forward(np.zeros(inputs, np.float32))  # fails now, and not in a worker
-    return PolicySpec(observations, actions, network, policy.normalize)
+    return PolicySpec(observations, actions, network, policy.normalize, reads=reads or None)
+
+
+def _numbers_read(config: Config, env: gym.Env[Any, Any], size: int) -> tuple[int, ...]:
+    """MuJoCo's environments name the parts of their observations."""
+    if config.env.is_game:
+        raise UsageError("A game's policy reads the whole position. Set policy.reads=null.")
+    sizes = {
+        name: n for name, n in getattr(env.unwrapped, "observation_structure", {}).items() if name != "skipped_qpos"
+    }
+    is_whole = sum(sizes.values()) == size and env.observation_space == env.unwrapped.observation_space
+    ends = dict(zip(sizes, itertools.accumulate(sizes.values()), strict=True)) if is_whole else {}
+    numbers: set[int] = set()
+    for item in config.policy.reads or ():
+        if item not in ends and item not in range(size):
+            names = "".join(f", {name}" for name in ends)
+            raise UsageError(f"policy.reads: the observation has no {item!r}. Choose from 0 to {size - 1}{names}.")
+        numbers.update(range(ends[item] - sizes[item], ends[item]) if isinstance(item, str) else [item])
+    if not numbers:
+        raise UsageError("policy.reads names only parts that this observation leaves out.")
+    return tuple(sorted(numbers))
 
 
 def initial_model(config: Config, spec: PolicySpec, source: Policy | None) -> nn.Module:
@@ -43,6 +66,10 @@ def _as_typed(value: Any) -> str:
 
 
 def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
+    if source.reads != target.reads and source.observation_space.shape == target.observation_space.shape:
+        raise UsageError(
+            f"init_from: that policy reads other inputs. To match it, add policy.reads={_as_typed(source.reads)}"
+        )
     had, needs = ((spec.network.inputs, spec.network.outputs) for spec in (source, target))
     if had != needs:
         raise UsageError(

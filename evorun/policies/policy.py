@@ -23,12 +23,16 @@ class PolicySpec:
     network: Network
     normalize: bool
     masked: bool | None = False  # whether its environment masks actions; None if it was trained to ignore that
+    reads: tuple[int, ...] | None = None  # the numbers of the flat observation that the network gets, if not all
 
 
 class Policy:
     def __init__(self, spec: PolicySpec, parameters: Vector, normalizer: Normalizer) -> None:
         self.spec, self.normalizer = spec, normalizer
-        self.encode, self._choose = observation_encoder(spec.observation_space), action_chooser(spec.action_space)
+        self.encode, self._choose = (
+            observation_encoder(spec.observation_space, spec.reads),
+            action_chooser(spec.action_space),
+        )
         self._runner = spec.network.runner()
         self.load(parameters)
 

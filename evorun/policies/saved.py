@@ -26,6 +26,7 @@ def describe_spec(spec: PolicySpec) -> dict[str, Any]:
         "architecture": asdict(spec.network),
         "normalize": spec.normalize,
         "masked": spec.masked,
+        **({"reads": list(spec.reads)} if spec.reads else {}),
     }
 
 
@@ -41,5 +42,6 @@ def unpack_policy(saved: dict[str, Any]) -> Policy:
         network_of(**described["architecture"]),
         described["normalize"],
         described["masked"],
+        tuple(described.get("reads", ())) or None,
     )
     return Policy(spec, placed(saved["parameters"], HOST), unpack_normalizer(saved["normalizer"]))

@@ -56,14 +56,15 @@ def restore(description: dict[str, Any]) -> Space[Any]:
     raise UsageError(f"This checkpoint has a space of the unknown kind {description['kind']!r}.")
 
 
-def observation_encoder(space: Space[Any]) -> Callable[[Any], Vector]:
+def observation_encoder(space: Space[Any], reads: tuple[int, ...] | None = None) -> Callable[[Any], Vector]:
     """Flattens an observation to float32, with discrete parts one-hot."""
     size, is_box = spaces.flatdim(space), isinstance(space, spaces.Box)
+    kept = np.array(reads) if reads else None
 
     def encode(observation: Any) -> Vector:
         flat = np.asarray(observation if is_box else spaces.flatten(space, observation), np.float32).ravel()
         if len(flat) != size:  # NumPy would spread a single number over all inputs
             raise UsageError(f"An observation has {len(flat)} numbers, but {space} declares {size}.")
-        return flat
+        return flat if kept is None else flat[kept]
 
     return encode

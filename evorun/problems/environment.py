@@ -79,8 +79,8 @@ class EnvironmentProblem:
     def evaluate(self, saved: dict[str, Any], request: Request) -> Episodes:
         policy, seeds = unpack_policy(saved), Seeds(request.seed, request.episodes)
         with self.filmable().probe() as env:
-            now, then = policy_spec(self._config, env).network, policy.spec.network
-            if (now.inputs, now.outputs) != (then.inputs, then.outputs):
+            specs = policy_spec(self._config, env), policy.spec
+            if len({(spec.network.inputs, spec.network.outputs, spec.reads) for spec in specs}) > 1:
                 raise UsageError(f"The spaces of {self._config.env.id} have changed since this policy was trained.")
             with contextlib.closing(self._for_evaluation(env, policy.spec, request)) as rollouts:
                 played = rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer)

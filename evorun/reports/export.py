@@ -72,7 +72,7 @@ class _Exported(nn.Module):
     def forward(self, *tensors: Tensor) -> Tensor | tuple[Tensor, ...]:
         given = dict(zip(self.input_shapes, tensors, strict=True))
         inputs = torch.cat([_encoded(space, given[name]) for name, space in self._observations.items()], dim=1)
-        inputs = made_finite(inputs - self.shift)
+        inputs = made_finite((inputs[:, list(self._spec.reads)] if self._spec.reads else inputs) - self.shift)
         inputs = standardized(inputs, self.scale) if self._spec.normalize else inputs
         outputs, state = self.network(inputs, given.get("state"))
         outputs = outputs[:, : self._outputs]  # a self-play network's value comes after

@@ -25,7 +25,10 @@ Episode: TypeAlias = Generator[Vector, Vector, Record]
 class Arena:
     def __init__(self, env_maker: EnvMaker, spec: PolicySpec) -> None:
         self._env_maker, self._normalize, self._obeys_masks = env_maker, spec.normalize, spec.masked is not None
-        self._encode, self._choose = observation_encoder(spec.observation_space), action_chooser(spec.action_space)
+        self._encode, self._choose = (
+            observation_encoder(spec.observation_space, spec.reads),
+            action_chooser(spec.action_space),
+        )
         env = made_with_seed(env_maker.make, 0)
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)

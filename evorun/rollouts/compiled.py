@@ -39,7 +39,7 @@ def lane_count(task: Task, network: Network, dtype: str) -> int:
 def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kernel.Plan:
     """Raises `Unsupported` where a kernel would not be exact."""
     task, network = compiled_task(env), policy.network
-    plan = kernel.Plan(task, network, dtype, lane_count(task, network, dtype), policy.normalize)
+    plan = kernel.Plan(task, network, dtype, lane_count(task, network, dtype), policy.normalize, policy.reads)
     network.on_lanes(plan.width)  # raises for a network that has no compiled form
     if step_limit(env) > kernel.MAX_STEPS:
         raise Unsupported(f"compiled episodes last at most {kernel.MAX_STEPS:,} steps")

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gymnasium.spaces import flatdim
+
 from evorun.compiler.cache import Kernel
 from evorun.compiler.data import for_kernel
 from evorun.compiler.lanes import (
@@ -12,6 +14,7 @@ from evorun.compiler.lanes import (
     Lanes,
     Mask,
     Slots,
+    Table,
     Zero,
     any_lane,
     convert,
@@ -47,6 +50,7 @@ class Plan(NamedTuple):
     dtype: str  # of the physics
     width: int  # episodes side by side: in a core's lanes, or in a GPU's warp
     normalize: bool
+    reads: tuple[int, ...] | None = None
 
     @property
     def sums_at(self) -> int:
@@ -81,6 +85,7 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
     constants = for_kernel(task.constants, plan.dtype, tight=on_gpu)  # there, every thread has a stack
     observe, step, ranges = task.observe, task.step, action_ranges(task.action_space)
     input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
+    observation_size, reads = flatdim(task.observation_space), Table(plan.reads or range(input_size))
     normalize, measure_count, sums_at = plan.normalize, len(task.measures), plan.sums_at
 
     @inlined
@@ -88,11 +93,15 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
         weights: Floats, shift: Floats, scale: Floats, max_steps: int, state: Slots[Lanes], record: Slots[Lanes]
     ) -> Mask:
         """Observe, act and record. Returns the lanes whose episodes have ended."""
-        observation, action, measures = local(zero, input_size), local(zero, action_size), local(zero, measure_count)
+        observation, action, measures = (
+            local(zero, observation_size),
+            local(zero, action_size),
+            local(zero, measure_count),
+        )
         inputs, outputs = local(single, input_size), local(single, output_size)
         observe(constants, state, observation)
         for i in range(input_size):
-            centred = convert(single, observation[i]) - shift[i]
+            centred = convert(single, observation[reads[i]]) - shift[i]
             inputs[i] = network_input(centred, scale[i], normalize)
             if normalize:
                 deviation = convert(zero, centred)

@@ -103,6 +103,6 @@ class GpuRollouts(Rollouts):
         """CUDA reserves a stack for every thread that the GPU can hold, however few are launched."""
         gpu, network = torch.cuda.get_device_properties(self._device), self.plan.network
         of_task = self.plan.task.stack_floats + 5 * self.plan.task.state_size + self.plan.record_size
-        stack = 4 * (of_task + 2 * network.inputs + self._network.stack_floats + network.outputs)
+        stack = 4 * (of_task + network.inputs + self._network.stack_floats + network.outputs)
         threads = gpu.multi_processor_count * gpu.max_threads_per_multi_processor
         return gpu_block_bytes(members, self._member_floats), stack * threads

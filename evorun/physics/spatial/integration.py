@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from evorun.compiler.data import room
-from evorun.compiler.lanes import Lanes, Slots, convert, inlined, local, sqrt
-from evorun.compiler.maths import maximum, sin_cos
+from evorun.compiler.lanes import Lanes, Slots, Table, convert, inlined, local, sqrt
+from evorun.compiler.maths import maximum, polynomial, sin_cos
 from evorun.physics.integrators import IMPLICIT_FAST, RK4_STAGES
 from evorun.physics.spatial.articulated import Factors, carry_inward, carry_outward, divide, factorise
 from evorun.physics.spatial.forces import Drive, Loads
@@ -26,6 +26,8 @@ from evorun.physics.spatial.vectors import (
     zero_spatial,
     zero_vec,
 )
+
+_CORRECTION = Table((1 / 12, 1 / 720, 1 / 30240, 1 / 1209600, 1 / 47900160))  # (1 − ½θ·cot ½θ)/θ², in θ²
 
 
 class Trial(NamedTuple):
@@ -72,7 +74,9 @@ def rk4_stage(model: Model, stage: int, acceleration: Slots[Lanes], state: Slots
         dof, turn = model.balls[b].dof, trial.turns[b]
         spin = vec_at(trial.velocity, dof)
         twist = cross(turn, spin)
-        spin = moved(moved(spin, twist, convert(step, 0.5)), cross(turn, twist), convert(step, 1 / 12))
+        spin = moved(
+            moved(spin, twist, convert(step, 0.5)), cross(turn, twist), polynomial(dot(turn, turn), _CORRECTION)
+        )
         put_vec(trial.velocity, dof, spin)
         trial.turns[b] = scaled(spin, time)
     for dof in range(len(model.dofs)):
