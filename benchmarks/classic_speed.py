@@ -2,12 +2,14 @@
 
 from benchmarks.harness import header, peer, row, training_speed
 
-GENERATORS = ("threefry2x32", "rbg", "unsafe_rbg")  # evosax gets the fastest of JAX's
+
+def main() -> None:
+    compare("cpu", population=1024, generations=(2000, 1000, 100), rounds=3)
 
 
-def main(device: str = "cpu", population: int = 1024) -> None:
+def compare(device: str, population: int, generations: tuple[int, ...], rounds: int) -> None:
     header("Hidden layers", "evorun", "evosax + gymnax", "Ratio")
-    for hidden, generations in (("[]", 2000), ("[16]", 1000), ("[64,64]", 100)):
+    for hidden, limit in zip(("[]", "[16]", "[64,64]"), generations, strict=True):
         settings = (
             "env=pendulum",
             f"device={device}",
@@ -16,7 +18,6 @@ def main(device: str = "cpu", population: int = 1024) -> None:
             f"policy.hidden={hidden}",
             "policy.activation=tanh",
         )
-        ours = max(training_speed(*settings, f"stop.generations={generations}") for _ in range(3))
-        runs = (peer("evosax_es.py", "speed", hidden, name, population, JAX_PLATFORMS=device) for name in GENERATORS)
-        theirs = max(run["steps_per_second"] for run in runs)
+        ours = max(training_speed(*settings, f"stop.generations={limit}") for _ in range(rounds))
+        theirs = peer("evosax_es.py", "speed", hidden, population, JAX_PLATFORMS=device)["steps_per_second"]
         row(hidden, f"{ours / 1e6:,.1f} M", f"{theirs / 1e6:,.2f} M", f"{ours / theirs:.1f}×")

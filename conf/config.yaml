@@ -19,6 +19,7 @@ format_version: 2
 
 rollout:
   episodes: 1
+  max_steps: null
   survival_weight: 1.0
   precision: float32
 

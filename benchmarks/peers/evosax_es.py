@@ -33,16 +33,23 @@ def trainer(
     return jax.jit(lambda carry: jax.lax.scan(generation, carry, length=generations)), first
 
 
-def speed(hidden: list[int], generator: str, population: int) -> dict[str, float]:
+def speed(hidden: list[int], population: int) -> dict[str, float]:
+    """With the fastest of JAX's generators."""
+    return {
+        "steps_per_second": max(speed_with(hidden, name, population) for name in ("threefry2x32", "rbg", "unsafe_rbg"))
+    }
+
+
+def speed_with(hidden: list[int], generator: str, population: int) -> float:
     network = MLP((*hidden, 1), output_fn=lambda x, _key: 2 * x)
-    generations = (5 if len(hidden) > 1 else 30) * (1 if jax.default_backend() == "cpu" else 10)
+    generations = (5 if len(hidden) > 1 else 30) * (1 if jax.default_backend() == "cpu" else 4)
     train, carry = trainer("Pendulum-v1", network, population, generations, jax.random.key(0, impl=generator))
     seconds = []
     for _ in range(4):  # the first compiles
         started = time.perf_counter()
         carry, _ = jax.block_until_ready(train(carry))
         seconds.append(time.perf_counter() - started)
-    return {"steps_per_second": generations * population * 200 / min(seconds)}
+    return generations * population * 200 / min(seconds)
 
 
 def solve(seed: int) -> dict[str, float]:
@@ -58,4 +65,4 @@ def solve(seed: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     mode, first, *rest = sys.argv[1:]
-    print(json.dumps(speed(json.loads(first), rest[0], int(rest[1])) if mode == "speed" else solve(int(first))))
+    print(json.dumps(speed(json.loads(first), int(rest[0])) if mode == "speed" else solve(int(first))))

@@ -1,13 +1,12 @@
 id: Ant-v5
 
 tuned:
-  gpu_population: 16384
   any:
-    policy: {hidden: []}
-    strategy: {sigma: 0.02}
-    rollout: {survival_weight: 0}
-    tuning: {step_size: 0.006}
-    eval: {every: 10, episodes: 4}
-    stop: {generations: null, steps: 3e7}
+    policy: {hidden: [], reads: [qpos, qvel]}  # the 78 contact forces add more noise than knowledge
+    strategy: {population: 128, sigma: 0.02}
+    rollout: {max_steps: 200, survival_weight: 0.3}  # with none of the bonus, jumping out at once is a trap
+    tuning: {step_size: 0.01}
+    eval: {every: 20, episodes: 16}
+    stop: {generations: null, steps: 4e7}
   ga:
     strategy: {initial_sigma: 0.02}

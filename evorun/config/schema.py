@@ -66,6 +66,7 @@ class Policy(Component):
 
 class Rollout(Section):
     episodes: Count
+    max_steps: Annotated[Limit, sized(1e15)] | None = None
     survival_weight: Fraction
     precision: Literal["float32", "float64"]
 

@@ -78,6 +78,7 @@ class EvolutionLearner(Learner):
         strategy, rollout = self._strategy, self._config.rollout
         self._follow_schedules()
         population, seeds = strategy.ask(), self._seeds("training", rollout.episodes, strategy.generation)
+        seeds = seeds._replace(max_steps=rollout.max_steps or seeds.max_steps)
         normalizer, fitting_steps = self._normalizer, 0
         if self._normalize and strategy.keeps_members and strategy.generation == 0 and normalizer.count == 0:
             for _ in range(_FITTING_ROUNDS):
@@ -95,7 +96,7 @@ class EvolutionLearner(Learner):
     def _at_once(
         self, play: Callable[..., Result], population: Population, seeds: Seeds, normalizer: Normalizer
     ) -> Result:
-        if self._rollouts.is_one_launch(len(population), seeds.per_member):
+        if self._rollouts.is_one_launch(len(population), seeds):
             return self._replayer.call(play, population, seeds, normalizer.to(self._run.compute.device))
         return play(population, seeds, normalizer)
 

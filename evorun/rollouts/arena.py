@@ -33,14 +33,14 @@ class Arena:
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
 
-    def episode(self, seed: int, shift: Vector) -> Episode:
+    def episode(self, seed: int, shift: Vector, max_steps: int) -> Episode:
         """Yields each flat observation less `shift`, and is sent the network's outputs for it."""
         env, encode, choose, normalize = self._clean_env(seed), self._encode, self._choose, self._normalize
         observation, info = env.reset(seed=seed)
         total, length, survival_bonus, non_finite, masked = 0.0, 0, 0.0, 0, False
         seen: list[Any] = []
         moments, most_seen = np.zeros((3, len(shift) * normalize)), max(1, CHUNK_FLOATS // len(shift))
-        ended, read_bonus = False, survival_bonus_reader(env)
+        ended, read_bonus, max_steps = False, survival_bonus_reader(env), min(max_steps, self._step_limit)
         while not ended:
             centred = encode(observation) - shift
             if normalize:
@@ -55,7 +55,7 @@ class Arena:
             total += reward_of(reward)
             survival_bonus += read_bonus(info or {}) or 0.0
             length += 1
-            ended = terminated or truncated or length >= self._step_limit
+            ended = terminated or truncated or length >= max_steps
         counts, *sums = moments + _moments(seen) if seen else moments
         with np.errstate(invalid="ignore", divide="ignore"):  # an input's finite values stand in for its others
             return total, length, [survival_bonus], (np.array(sums) * (length / counts)).ravel(), non_finite, masked

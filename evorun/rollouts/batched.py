@@ -45,7 +45,7 @@ class BatchedRollouts(Rollouts):
         inputs = np.zeros((len(offsets), self._spec.network.inputs), np.float32)
         scale = torch.as_tensor(normalizer.scale, device=self._device)
         assigned = [{n: seeds.first + offsets[n] for n in range(w, len(offsets), workers)} for w in range(workers)]
-        turns: list[Turn] = self._pool.each("begin", [(some, normalizer.shift) for some in assigned])
+        turns: list[Turn] = self._pool.each("begin", [(some, normalizer.shift, seeds.max_steps) for some in assigned])
         records: dict[int, Record] = {}
         while True:
             for turn in turns:

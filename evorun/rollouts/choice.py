@@ -18,8 +18,6 @@ from evorun.rollouts.pooled import PooledRollouts
 from evorun.rollouts.serial import SerialRollouts
 from evorun.support.errors import Unsupported
 
-# Estimates. They ignore the workers, which must change no bit, and so assume a host of 16 cores.
-_THREADS_TO_MATCH_THE_HOST = 2048
 _TRANSFER_WORK = 2**17  # multiplications in a GPU's thread, in the time of a generation's trip to the host and back
 _log = logging.getLogger(__name__)
 
@@ -68,19 +66,19 @@ def compiled_for_training(config: Config, env: gym.Env[Any, Any], spec: PolicySp
 def _leaves_the_gpu(config: Config, rollouts: GpuRollouts, device: str) -> bool:
     """Says so if the GPU gets too few episodes at once to beat the CPU, and `backend=auto` then leaves it."""
     members, episodes = config.strategy.options.get("population") or 1, config.rollout.episodes
-    threads = rollouts.threads_at_once(members, episodes)
-    if threads >= _THREADS_TO_MATCH_THE_HOST:
+    at_once, enough = rollouts.episodes_at_once(members, episodes), rollouts.episodes_to_match_the_host
+    if at_once >= enough:
         return False
-    can_grow = rollouts.threads_at_once(_THREADS_TO_MATCH_THE_HOST, episodes) >= _THREADS_TO_MATCH_THE_HOST
+    can_grow = rollouts.episodes_at_once(enough, episodes) >= enough
     advice = "Raise strategy.population" if can_grow else "Shrink policy.hidden or raise rollout.episodes"
     if config.backend == "auto" and rollouts.episode_work > _TRANSFER_WORK:
         _log.info(
             "Episodes are played on the CPU, and only the update runs on %s: it would get only %d at once, "
-            "which is likely slower. %s, or insist with backend=compiled.",
-            *(device, threads, advice),
+            "which is slower than 16 cores. %s, or insist with backend=compiled.",
+            *(device, at_once, advice),
         )
         return True
-    _log.info("A GPU plays one episode a thread, and gets only %d at once. %s.", threads, advice)
+    _log.info("A GPU needs many episodes at once, and gets only %d. %s.", at_once, advice)
     return False
 
 

@@ -88,7 +88,8 @@ class CompiledRollouts(Rollouts):
     def _play_block(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
         records = np.empty((len(starts), self.plan.record_size))
-        counts = (np.zeros(1, np.int64), len(starts), seeds.per_member, self._max_steps, self._starts.are_states)
+        max_steps = min(self._max_steps, seeds.max_steps)
+        counts = (np.zeros(1, np.int64), len(starts), seeds.per_member, max_steps, self._starts.are_states)
         inputs = (starts, population.rows(self._threads), normalizer.shift, normalizer.scale, self._places)
         threads = min(self._threads, -(-len(starts) // self.plan.width))
         on_threads(lambda thread: self._kernel(*counts, *inputs, self._buffers[thread], records), threads)

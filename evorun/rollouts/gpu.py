@@ -24,6 +24,9 @@ from evorun.tasks.task import Task
 _MOST_THREADS = 2**20  # in one launch; several times what a GPU runs at once
 # Multiplications in a launch, and in one of its threads. A signal waits for a launch: up to a second on an H100.
 _LAUNCH_WORK, _THREAD_WORK = 2**37, 2**24
+# For an H100 beside 16 cores. It ignores the workers, which must change no bit.
+_THREADS_TO_MATCH_THE_HOST = 2048
+_STACK_THAT_IS_CACHED = 1000  # floats; beyond that, a thread mostly waits for memory
 
 
 def episodes_per_warp(task: Task, network: Network) -> int:
@@ -48,6 +51,8 @@ class GpuRollouts(Rollouts):
         self._most_members = max(1, GPU_BLOCK_FLOATS // self._member_floats)
         self._most_threads = max(1, min(_MOST_THREADS, _LAUNCH_WORK // self._step_work))
         self.episode_work = self._max_steps * self._step_work
+        threads = _THREADS_TO_MATCH_THE_HOST * (8 if plan.task.stack_floats > _STACK_THAT_IS_CACHED else 1)
+        self.episodes_to_match_the_host = threads // self._lanes
 
     def start(self) -> None:
         if not self._kernel:
@@ -71,22 +76,20 @@ class GpuRollouts(Rollouts):
         threads = len(starts)
         records, ended = starts.new_zeros((threads, self.plan.record_size)), starts.new_zeros(threads, dtype=torch.long)
         arrays = (starts, self._arranged(population.rows()), normalizer.shift, normalizer.scale, records, ended)
-        steps = self._steps_in_a_launch(threads)
-        for played in range(0, self._max_steps, steps):
+        steps, max_steps = self._steps_in_a_launch(threads), min(self._max_steps, seeds.max_steps)
+        for played in range(0, max_steps, steps):
             if played and ended.all():  # this waits too
                 break
-            self._kernel(
-                threads, seeds.per_member, self._max_steps, steps, self._starts.are_states or played > 0, *arrays
-            )
+            self._kernel(threads, seeds.per_member, max_steps, steps, self._starts.are_states or played > 0, *arrays)
         return episodes_in(self.plan, records)
 
     def _steps_in_a_launch(self, episodes: int) -> int:
         return max(1, min(_THREAD_WORK, _LAUNCH_WORK // episodes) // self._step_work)
 
-    def is_one_launch(self, members: int, episodes_each: int) -> bool:
-        episodes = members * episodes_each
+    def is_one_launch(self, members: int, seeds: Seeds) -> bool:
+        episodes, max_steps = members * seeds.per_member, min(self._max_steps, seeds.max_steps)
         fits = members <= self._most_members and episodes <= self._most_threads
-        return fits and self._steps_in_a_launch(episodes) >= self._max_steps and not self._starts.are_states
+        return fits and self._steps_in_a_launch(episodes) >= max_steps and not self._starts.are_states
 
     def _arranged(self, rows: Tensor) -> Tensor:
         """As `episode_thread_kernel` wants its members."""
@@ -96,8 +99,8 @@ class GpuRollouts(Rollouts):
             rows = torch.nn.functional.pad(rows, (0, 0, 0, missing))
         return rows.reshape(-1, WARP, rows.shape[1]).transpose(1, 2).contiguous()
 
-    def threads_at_once(self, members: int, episodes_each: int) -> int:
-        return min(min(members, self._most_members) * episodes_each, self._most_threads) * self._lanes
+    def episodes_at_once(self, members: int, episodes_each: int) -> int:
+        return min(min(members, self._most_members) * episodes_each, self._most_threads)
 
     def gpu_memory_needed(self, members: int) -> tuple[float, float]:
         """CUDA reserves a stack for every thread that the GPU can hold, however few are launched."""

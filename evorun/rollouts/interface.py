@@ -1,5 +1,6 @@
 """What the back ends have in common."""
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ class Seeds(NamedTuple):
     first: int
     per_member: int
     stride: int | None = None  # `per_member`, unless these are only some of each member's episodes
+    max_steps: int = sys.maxsize  # the environment's own limit holds too
 
     def offsets(self, population: Population) -> Array:
         groups = population.seed_groups()
@@ -30,7 +32,8 @@ class Share(NamedTuple):
     episodes: range
 
     def of(self, population: Population, seeds: Seeds) -> tuple[Population, Seeds]:
-        some = Seeds(seeds.first + self.episodes.start, len(self.episodes), seeds.stride or seeds.per_member)
+        first, stride = seeds.first + self.episodes.start, seeds.stride or seeds.per_member
+        some = Seeds(first, len(self.episodes), stride, seeds.max_steps)
         return population.part(self.members.start, self.members.stop), some
 
 
@@ -79,7 +82,7 @@ class Rollouts:
         """
         raise NotImplementedError
 
-    def is_one_launch(self, members: int, episodes_each: int) -> bool:
+    def is_one_launch(self, members: int, seeds: Seeds) -> bool:
         """Whether `play` only queues work on a GPU, and never waits for it."""
         return False
 

@@ -42,13 +42,13 @@ class SerialRollouts(Rollouts):
         for part, some in blocks(population.to(HOST), seeds, chunk, chunk * seeds.per_member):
             for parameters, offsets in zip(part.rows(), some.offsets(part).tolist(), strict=True):
                 self._policy.load(parameters)
-                played += [self._episode(some.first + offset) for offset in offsets]
+                played += [self._episode(some.first + offset, seeds.max_steps) for offset in offsets]
         return episodes_of(played)
 
-    def _episode(self, seed: int) -> Record:
+    def _episode(self, seed: int, max_steps: int) -> Record:
         assert self._arena
         policy, had_torch = self._policy, "torch" in sys.modules
-        episode = self._arena.episode(seed, policy.normalizer.shift)
+        episode = self._arena.episode(seed, policy.normalizer.shift, max_steps)
         centred = next(episode)
         policy.reset()
         try:
@@ -57,7 +57,7 @@ class SerialRollouts(Rollouts):
         except StopIteration as end:
             record: Record = end.value
         # An environment that has only now imported torch drew from it unseeded.
-        return record if had_torch or "torch" not in sys.modules else self._episode(seed)
+        return record if had_torch or "torch" not in sys.modules else self._episode(seed, max_steps)
 
     def close(self) -> None:
         if self._arena:

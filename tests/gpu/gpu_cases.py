@@ -1,4 +1,4 @@
-"""A policy for each compiled task, between them with every kind of layer and both precisions."""
+"""A policy for each kind of compiled task, between them with every kind of layer and both precisions."""
 
 from rollout_cases import setting
 
@@ -14,7 +14,12 @@ CASES = {
     "Hopper-v5": ("float32", ()),
     "HalfCheetah-v5": ("float32", ()),
     "Walker2d-v5": ("float32", ()),
+    "Humanoid-v5": ("float32", ()),
+    "Reacher-v5": ("float32", (8,)),
 }
+SPATIAL = ("Humanoid-v5", "Reacher-v5")
+# Each would add a minute of compiling, and differs from those two only in its reward and observation.
+ALIKE = {"ant_v5", "humanoidstandup_v5", "inverted_pendulum_v5", "inverted_double_pendulum_v5"}
 
 
 def case(env_id, members=70):

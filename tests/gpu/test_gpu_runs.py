@@ -42,6 +42,7 @@ CONV = (
     "policy=conv policy.layers=[[2,1,1]] policy.dense=2 policy.input_scale=0.2 "
     "env.wrappers=[{_target_:gymnasium.wrappers.FrameStackObservation,stack_size:2}]"
 )
+WIDE = "policy.hidden=[1024,1024] policy.layer_norm=true"  # which keeps a thread for each episode
 GAME = (
     "env=tic_tac_toe env.opponent=random strategy.games=4 strategy.simulations=4 "
     "strategy.match_simulations=2 strategy.batch_size=16 eval.episodes=2 eval.score_episodes=2 workers=1"
@@ -251,17 +252,20 @@ def test_the_memory_check_counts_the_threads_stacks(monkeypatch):
 @pytest.mark.parametrize(
     ("settings", "kind", "advice"),
     [
-        ("policy.hidden=[1024,1024] strategy.population=16384", CompiledRollouts, "Shrink policy.hidden"),
-        ("policy.hidden=[1024,1024] strategy.population=16384 backend=compiled", GpuRollouts, "Shrink policy.hidden"),
-        ("policy.hidden=[1024,1024] strategy.population=256 rollout.episodes=64", GpuRollouts, None),
-        ("policy.hidden=[256,256] strategy.population=256", CompiledRollouts, "Raise strategy.population"),
-        ("policy.hidden=[256,256] strategy.population=16384", GpuRollouts, None),
+        (f"{WIDE} strategy.population=16384", CompiledRollouts, "Shrink policy.hidden"),
+        (f"{WIDE} strategy.population=16384 backend=compiled", GpuRollouts, "Shrink policy.hidden"),
+        (f"{WIDE} strategy.population=256 rollout.episodes=64", GpuRollouts, None),
+        ("policy.hidden=[1024,1024] strategy.population=16384", GpuRollouts, None),
+        ("policy.hidden=[256,256] strategy.population=16", CompiledRollouts, "Raise strategy.population"),
+        ("policy.hidden=[256,256] strategy.population=256", GpuRollouts, None),
+        ("env=ant strategy.population=2048", CompiledRollouts, "Raise strategy.population"),
+        ("env=ant strategy.population=8192", GpuRollouts, None),
         ("policy.hidden=[8] strategy.population=256", GpuRollouts, "Raise strategy.population"),
     ],
 )
 def test_auto_leaves_the_gpu_where_it_gets_few_long_episodes(settings, kind, advice, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("evorun"), "propagate", True)
-    config = compose(f"env=pendulum device=cuda rollout.episodes=2 {settings}".split())
+    config = compose(f"{'env=pendulum' * ('env=' not in settings)} device=cuda rollout.episodes=2 {settings}".split())
     for workers in (1, 64):
         with caplog.at_level(logging.INFO, "evorun"):
             assert type(problem_of(config, None).backends(placement.Compute(config, workers), None).training) is kind

@@ -28,7 +28,7 @@ from evorun.physics.spatial.vectors import Matrix, zero_spatial, zero_vec
 def stack_floats(model: Model) -> int:
     """About how many numbers `simulate` keeps for a lane, if its tables have no spare room."""
     links, dofs, shapes = len(model.links), len(model.dofs), len(model.floor_points) + len(model.capsules)
-    return 101 * links + (45 + dofs) * dofs + 23 * shapes + 19 * model.pairs.needs + 15 * len(model.bodies)
+    return 101 * links + (55 + dofs) * dofs + 23 * shapes + 19 * model.pairs.needs + 20 * len(model.bodies)
 
 
 @compiled_apart
