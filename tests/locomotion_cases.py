@@ -12,6 +12,7 @@ from evorun.environments.making import EnvSpec
 from evorun.tasks.catalog import compiled_task
 
 # Linear policies that evorun trained, with their normalizers folded in: action = clip(weight·observation + bias).
+# Those with fewer weights read only the start of the observation.
 GAITS = json.loads((Path(__file__).parent / "data/gaits.json").read_text())
 TASKS = ("Swimmer-v5", "Hopper-v5", "HalfCheetah-v5", "Walker2d-v5")
 
@@ -25,8 +26,8 @@ def _random(env, generator):
 
 
 def _gait(env, _generator):
-    weight, bias = map(np.array, GAITS[env.spec.id])
-    return lambda observation: np.clip(weight @ observation + bias, -1, 1)
+    (weight, bias), space = map(np.array, GAITS[env.spec.id]), env.action_space
+    return lambda observation: np.clip(weight @ observation[: weight.shape[1]] + bias, space.low, space.high)
 
 
 def _folding(env, generator):

@@ -27,9 +27,9 @@ class Touch(NamedTuple):
 
 
 def touches(source: Any) -> Iterator[Touch]:
-    listed = [sorted(geoms) for geoms in zip(source.pair_geom1.tolist(), source.pair_geom2.tolist(), strict=True)]
+    listed = np.column_stack([source.pair_geom1, source.pair_geom2]).tolist()
     for geoms in map(list, itertools.combinations(range(source.ngeom), 2)):
-        if geoms not in listed and _pass_the_filters(source, geoms):
+        if geoms not in listed and geoms[::-1] not in listed and _pass_the_filters(source, geoms):
             margin, priority = source.geom_margin[geoms].sum(), source.geom_priority[geoms]
             deciding = np.compress(priority == priority.max(), geoms)
             require(source.geom_solref[deciding] > 0, "a solref that is not a time and a damping ratio")

@@ -31,7 +31,8 @@ def read_softness(source: Any, margin: float, solref: Any, solimp: Any, inverse_
     first, full, midpoint = np.clip(solimp[[0, 1, 3]], *_IMPEDANCE_RANGE)
     width, power = solimp[2], max(1.0, solimp[4])
     require(power in (1, 2, 3, 4, 5, 6) and width > 1e-15, "a solimp with no width, or an odd power")
-    require((solref > 0).all() and inverse_mass > 1e-12, "a solref that is not a time and a damping ratio")
+    require(solref > 0, "a solref that is not a time and a damping ratio")
+    require(inverse_mass > 1e-12, "contacts between bodies whose centres of mass cannot move")
     time, damping_ratio = max(solref[0], 2 * source.opt.timestep), solref[1]
     stiffness, damping = 1 / (full * time * damping_ratio) ** 2, 2 / (full * time)
     curve = (1 / width, midpoint, 1 / midpoint, 1 / (1 - midpoint), int(power))

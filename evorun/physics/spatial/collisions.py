@@ -63,30 +63,30 @@ def _shift(model: Model, pose: Pose, first_link: int, second_link: int) -> Vec:
 
 @inlined
 def _meet(model: Model, pose: Pose, pair: Pair, meeting: Meeting, bridges: Bridges) -> None:
-    """At the nearest points of the axes. Parallel capsules meet instead at the first two of their ends that touch."""
+    """At the nearest points of the axes. Parallel capsules meet instead at both ends of their overlap."""
     first, second = _segment(model, pose, pair.first), _segment(model, pose, pair.second)
     first_half, second_half = model.capsules[pair.first].half_length, model.capsules[pair.second].half_length
     shift = _shift(model, pose, model.capsules[pair.first].link, model.capsules[pair.second].link)
     between = plus(minus(second.centre, first.centre), shift)
     cosine, on_first, on_second = dot(first.axis, second.axis), dot(between, first.axis), dot(between, second.axis)
     skew = cross(first.axis, second.axis)
-    squared_sine, found = dot(skew, skew), convert(cosine, 0.0)
+    squared_sine = dot(skew, skew)
     parallel = squared_sine < meeting.parallel_below
-    for place in range(rolled(5 if any_lane(parallel) else 1)):
-        end = convert(cosine, 1.0 if place % 2 else -1.0)
-        if place == 0:  # start where the lines pass each other, and clamp to each segment in turn
-            s = clip((on_first - cosine * on_second) / maximum(squared_sine, TINY), -first_half, first_half)
-        else:
-            s = end * first_half
-        t = clip(s * cosine - on_second, -second_half, second_half) if place < 3 else end * second_half
-        if place == 0 or place >= 3:
-            s = clip(t * cosine + on_first, -first_half, first_half)
+
+    # Start where the lines pass each other, and clamp to each segment in turn.
+    s = clip((on_first - cosine * on_second) / maximum(squared_sine, TINY), -first_half, first_half)
+    t = clip(s * cosine - on_second, -second_half, second_half)
+    s = clip(t * cosine + on_first, -first_half, first_half)
+    for place in range(rolled(3 if any_lane(parallel) else 1)):
+        if place:
+            end = convert(cosine, second_half if place == 1 else -second_half)
+            beside = end * cosine + on_first
+            s = clip(beside, -first_half, first_half)
+            t = where(s == beside, end, clip(s * cosine - on_second, -second_half, second_half))
         gap = moved(moved(between, second.axis, t), first.axis, -s)
-        counts = negate(parallel) if place == 0 else parallel & (found < 2.0)
-        touching = counts & (dot(gap, gap) < meeting.squared_gap)
+        touching = (parallel if place else negate(parallel)) & (dot(gap, gap) < meeting.squared_gap)
         if any_lane(touching):
             _add_contact(model, pose, pair, meeting, moved(first.centre, first.axis, s), gap, touching, bridges)
-            found = where(touching, found + 1.0, found)
 
 
 @inlined

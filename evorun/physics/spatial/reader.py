@@ -52,6 +52,7 @@ _PLANE, _SPHERE, _CAPSULE, _BOX = (
     int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}")) for name in ("PLANE", "SPHERE", "CAPSULE", "BOX")
 )
 _SPARE = 1e-3  # in quick tests of distance, so that rounding hides no contact
+_PARALLEL_BELOW = 1e-8  # MuJoCo's own, for the squared sine between two capsules
 _UNBOUNDED = (-math.inf, math.inf)
 
 
@@ -294,4 +295,4 @@ class _Reader:
         pair = Pair(*numbers, (gap + _SPARE + first.half_length + second.half_length) ** 2, (gap + _SPARE) ** 2)
         surface = Surface(bodies[touch.first], bodies[touch.second], *touch.friction, touch.softness)
         edges = PYRAMID_EDGES if any(touch.friction) else 1
-        return pair, Meeting(gap**2, TINY / lengths**2 if lengths else 0.0, edges, surface)
+        return pair, Meeting(gap**2, _PARALLEL_BELOW * (lengths > 0), edges, surface)

@@ -1,0 +1,12 @@
+defaults:
+  - override /env: ant
+
+env:
+  kwargs:
+    xml_file: quadruped.xml
+    frame_skip: 4  # an action every 20 ms
+    healthy_z_range: [0.18, 0.4]
+    reset_noise_scale: 0.02
+    ctrl_cost_weight: 0.05
+stop:
+  steps: 1e7
