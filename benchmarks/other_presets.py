@@ -4,8 +4,7 @@ from benchmarks.harness import FRESH_SEEDS, header, row, trained
 
 # Most are cut short here; the presets' own limits go much further.
 CASES = (
-    "env=ant stop.steps=3e5",
-    "env=humanoid stop.steps=1.5e5",
+    "env=pusher stop.steps=1e6",
     "env=bipedal_walker stop.steps=4e5",
     "env=lunar_lander",
 )

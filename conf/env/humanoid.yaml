@@ -1,13 +1,13 @@
 id: Humanoid-v5
 
 tuned:
-  gpu_population: 16384
   any:
-    policy: {hidden: []}
-    strategy: {population: 256, sigma: 0.0075}
-    rollout: {survival_weight: 0}
-    tuning: {step_size: 0.003}
-    eval: {every: 5, episodes: 8}
-    stop: {generations: null, steps: 5e7}
+    # A linear policy, or one that reads all 348 numbers, is far slower to get past its first strides.
+    policy: {hidden: [32], reads: [qpos, qvel]}
+    strategy: {population: 256, sigma: 0.02}
+    rollout: {max_steps: 500, survival_weight: 0}
+    tuning: {step_size: 0.004}
+    eval: {every: 20, episodes: 16}
+    stop: {generations: null, steps: 4.5e7}
   ga:
-    strategy: {initial_sigma: 0.01}
+    strategy: {initial_sigma: 0.02}

@@ -7,4 +7,4 @@ tuned:
     rollout: {max_steps: 200}
     tuning: {step_size: 0.01}
     eval: {every: 10, episodes: 64}
-    stop: {generations: null, steps: 1e7}
+    stop: {generations: null, steps: 3e6}

@@ -35,7 +35,7 @@ def offered(capsys):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("env=h", ["half_cheetah", "hopper", "humanoid"]),
+        ("env=h", ["half_cheetah", "hopper", "humanoid", "humanoid_standup"]),
         ("seed=1 cluster=", ["local", "ray"]),
         ("-cd mine env=hop", ["hop_far", "hopper"]),
         ("--config-dir mine +experiment=", ["first"]),

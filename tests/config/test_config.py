@@ -183,7 +183,7 @@ def test_on_a_gpu_a_compiled_preset_has_a_larger_population_and_as_many_generati
     assert sizes("env=pendulum strategy=ga device=cuda:1") == (16384, None, 300)
     assert sizes("env=hopper device=cuda strategy.population=1280") == (1280, 3e8, None)
     assert sizes("env=hopper device=cuda stop.steps=1000") == (16384, 1000, None)
-    for on_cpus in ("env=ant", "policy=lstm", "backend=gymnasium", "env.wrappers=[a.B]", "env.id=Hopper-v4"):
+    for on_cpus in ("env=pusher", "policy=lstm", "backend=gymnasium", "env.wrappers=[a.B]", "env.id=Hopper-v4"):
         assert sizes(f"env=hopper {on_cpus} device=cuda") == sizes(f"env=hopper {on_cpus}")
 
 

@@ -268,7 +268,7 @@ def test_an_elite_acts_the_same_in_the_next_generation():
     assert load_policy("run").normalizer.mean == pytest.approx([0.5, 1001])
 
 
-@pytest.mark.parametrize("preset", ["ant", "humanoid", "lunar_lander", "bipedal_walker"])
+@pytest.mark.parametrize("preset", ["pusher", "lunar_lander", "bipedal_walker"])
 def test_the_presets_without_a_kernel_train(preset):
     if preset in ("lunar_lander", "bipedal_walker"):
         pytest.importorskip("Box2D", reason="it has no wheel for Linux on Arm")
