@@ -1,4 +1,4 @@
-"""Every fresh seed's mean over 100 real episodes, with only `env=` given."""
+"""Every fresh seed's mean over 100 real episodes, with only `env=` given, and Humanoid cut short."""
 
 from statistics import median
 
@@ -12,7 +12,7 @@ GOALS = {
     "reacher": -5,
     "humanoid_standup": 150_000,
     "ant": 5000,
-    "humanoid": 6000,
+    "humanoid stop.seconds=240": 6000,
 }
 
 
@@ -23,7 +23,7 @@ def main() -> None:
     for env, goal in GOALS.items():
         means, gaps, seconds, until_goal = [], [], [], []
         for seed in FRESH_SEEDS:
-            with trained(f"env={env}", f"seed={seed}") as run:
+            with trained(*f"env={env}".split(), f"seed={seed}") as run:
                 real = run.returns("gymnasium")
                 means.append(real.mean())
                 gaps.append(run.returns("compiled") - real)
@@ -33,4 +33,4 @@ def main() -> None:
         digits = 2 * (abs(goal) < 100)
         listed = "; ".join(f"{mean:,.{digits}f}" for mean in means), f"{median(means):,.{digits}f}"
         gap = f"{np.mean(gaps):+.{digits}f} ± {np.std(gaps) / np.sqrt(np.size(gaps)):.{digits}f}"
-        row(env, *listed, gap, ", ".join(seconds), f"{goal:,}", ", ".join(until_goal))
+        row(f"`{env}`", *listed, gap, ", ".join(seconds), f"{goal:,}", ", ".join(until_goal))

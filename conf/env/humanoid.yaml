@@ -2,12 +2,12 @@ id: Humanoid-v5
 
 tuned:
   any:
-    # A linear policy, or one that reads all 348 numbers, is far slower to get past its first strides.
+    # Returns stay near 700 until it finds its third stride, and how long that takes varies much with the seed.
     policy: {hidden: [32], reads: [qpos, qvel]}
     strategy: {population: 256, sigma: 0.02}
     rollout: {max_steps: 500, survival_weight: 0}
-    tuning: {step_size: 0.004}
+    tuning: {step_size: 0.007}
     eval: {every: 20, episodes: 16}
-    stop: {generations: null, steps: 4.5e7}
+    stop: {generations: null, steps: 2e8}
   ga:
     strategy: {initial_sigma: 0.02}

@@ -1,13 +1,12 @@
 """Tables that a kernel gets when it is loaded, so that other numbers need no other kernel."""
 
 import copy
-import struct
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from evorun.compiler.lanes import Item, Table, table_of
+import numpy as np
 
-_CODES = {"float32": {int: "i", float: "f"}, "float64": {int: "q", float: "d"}}  # of one size, so nothing is padded
+from evorun.compiler.lanes import Item, Table, table_of
 
 
 class Data(Table[Item]):
@@ -19,9 +18,10 @@ class Data(Table[Item]):
     symbol = ""
 
     def packed(self) -> bytes:
-        """Its length, and then its records."""
-        codes = "".join(_CODES[self.dtype][type(number)] for number in _numbers(self.blank))
-        return struct.pack(f"=q{codes * len(self)}", len(self), *_numbers(self))
+        """Its length, and then its records. Integers have the size of the floats, so that nothing is padded."""
+        record = [("", self.dtype.replace("float", type(number).__name__)) for number in _numbers(self.blank)]
+        with np.errstate(over="ignore"):  # a bound beyond float32 is as good as infinite
+            return np.int64(len(self)).tobytes() + np.array([(*_numbers(item),) for item in self], record).tobytes()
 
 
 def data_of(record: type[Item], items: Iterable[Item], needs: int = 0, least_room: int = 40) -> Data[Item]:

@@ -18,7 +18,7 @@ class ActionRange(NamedTuple):
 
 
 def action_ranges(space: Space[Any]) -> Table[ActionRange]:
-    """None for a discrete action."""
+    """Empty for a discrete action."""
     rows = zip(*box_mapping(space), strict=True) if isinstance(space, spaces.Box) else ()
     return table_of(ActionRange, (ActionRange(*row) for row in rows))
 

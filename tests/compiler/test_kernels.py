@@ -11,6 +11,7 @@ from kernel_probes import functions_probe, threefry_probe
 
 from evorun.compiler import cache
 from evorun.compiler.cache import load_kernel
+from evorun.compiler.maths import arctan
 
 
 @pytest.mark.parametrize("wrong", [np.zeros(8, np.float32), np.zeros(16)[::2], [0.0] * 8])
@@ -69,3 +70,8 @@ def test_a_changed_callee_in_another_file_is_recompiled(tmp_path, monkeypatch):
     callee = tmp_path / "evorun/compiler/maths.py"
     callee.write_text(callee.read_text().replace("sign = 1.0 - 4.0 *", "sign = -1.0 + 4.0 *"))
     assert float(subprocess.check_output([sys.executable, "-c", code])) == -float(before)
+
+
+def test_arctan_is_numpys():
+    x = np.concatenate([np.linspace(-3, 3, 601), np.geomspace(1e-12, 1e12, 49)])
+    np.testing.assert_allclose(arctan(x), np.arctan(x), rtol=1e-15)

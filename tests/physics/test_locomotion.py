@@ -64,7 +64,7 @@ def other_hopper(root):
     """Euler, a fluid, a root that is limited and driven, an excluded pair and a floor without friction."""
     root.find("option").attrib.update(integrator="Euler", density="30", viscosity="0.5")
     root.find(".//joint[@name='rootx']").attrib.update(limited="true", range="-0.2 0.2")
-    root.find(".//geom[@name='floor']").attrib.update(condim="1", pos="0 0 -0.05")
+    root.find(".//geom[@name='floor']").attrib.update(condim="1", priority="1", pos="0 0 -0.05")
     SubElement(root.find("actuator"), "motor", joint="rootz", gear="30", ctrlrange="-1 1")
     SubElement(SubElement(root, "contact"), "exclude", body1="leg", body2="torso")
 
@@ -151,7 +151,6 @@ FOOT, KNEE = ".//geom[@name='foot_geom']", ".//joint[@name='leg_joint']"
         (change(FOOT, type="sphere"), "capsules"),
         (change(FOOT, condim="3"), "own limbs"),
         (change(FOOT, condim="6"), "rolling"),
-        (change(FOOT, priority="1"), "priority"),
         (change(FOOT, gap="0.001"), "gap"),
         (change(FOOT, pos="-0.065 0.03 0.1"), "different planes"),
         (change(FOOT, quat="0.7 0.2 -0.7 0"), "leave the plane"),
