@@ -6,7 +6,7 @@ BIN := .venv/bin
 PEERS := .venv-peers
 PEER_LIST := benchmarks/peers/requirements.txt
 
-.PHONY: setup run test test-gpu test-gpu-simulated test-cluster lint smoke bench bench-gpu clean
+.PHONY: setup run test test-physics test-gpu test-gpu-simulated test-cluster lint smoke bench bench-gpu clean
 
 setup: .venv/.installed
 
@@ -27,6 +27,9 @@ run: .venv/.core
 
 test: setup
 	$(BIN)/pytest -n auto $(ARGS)
+
+test-physics: setup
+	$(BIN)/pytest -n auto tests/physics $(ARGS)
 
 test-gpu: setup
 	EVORUN_TEST_GPU=real $(BIN)/pytest tests/gpu $(ARGS)

@@ -23,7 +23,7 @@ def main() -> None:
     for env, goal in GOALS.items():
         means, gaps, seconds, until_goal = [], [], [], []
         for seed in FRESH_SEEDS:
-            with trained(*f"env={env}".split(), f"seed={seed}") as run:
+            with trained(*f"env={env}".split(), f"seed={seed}", "eval.score_episodes=1") as run:
                 real = run.returns("gymnasium")
                 means.append(real.mean())
                 gaps.append(run.returns("compiled") - real)

@@ -32,6 +32,7 @@ jobs:
       - run: make smoke  # first, while no extra is installed
       - run: make lint
       - run: make test
+      - run: make test-physics
       - run: make test-gpu-simulated
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0  # for a network namespace
       - run: make test-cluster
@@ -50,4 +51,5 @@ jobs:
         shell: bash
       - run: make smoke
       - run: make test
+      - run: make test-physics
       - run: make test-gpu-simulated

@@ -5,6 +5,7 @@ once, and keep their memory and import time out of runs.
 """
 
 import functools
+import gc
 import linecache
 import pickle
 import re
@@ -24,6 +25,7 @@ from numba.extending import typeof_impl
 
 from evorun.compiler import linking, lowering, ptx
 from evorun.compiler.cache import cached
+from evorun.compiler.front_end import stop_numba_at_ir
 from evorun.compiler.key import kernel_key
 from evorun.compiler.target import ENTRY_POINT, Target, argument_types, host_machine
 from evorun.support.errors import UsageError
@@ -64,7 +66,7 @@ def compile_kernel(kernel: Callable[..., None], target: Target) -> bytes:
     signature = types.void(*map(_numba_type, argument_types(kernel)))
     wrapper = numba.cfunc(signature, **_OPTIONS)(kernel)
     # The wrapper calls the kernel as `noinline`, which would keep alive its path for errors that cannot happen.
-    module = llvm.parse_assembly(ptx.undisguised(wrapper.inspect_llvm().replace("{ noinline }", "{ nounwind }")))
+    module = llvm.parse_assembly(wrapper.inspect_llvm().replace("{ noinline }", "{ nounwind }"))
     if target == "ptx":
         parameters = [cpu_target.target_context.get_value_type(kind) for kind in signature.args]
         module.link_in(ptx.entry_point(wrapper.native_name, parameters))
@@ -129,6 +131,8 @@ def _explained(error: NumbaError) -> str:
 
 
 if __name__ == "__main__":
+    gc.disable()
+    stop_numba_at_ir()
     build, arguments, target = pickle.load(sys.stdin.buffer)
     kernel = build(*arguments)
     try:

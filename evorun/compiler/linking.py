@@ -5,7 +5,6 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba import types
@@ -46,7 +45,6 @@ typeof_impl.register(Data, lambda data, _: DataType(_record_type(data.blank, dat
 @lower_constant(DataType)
 def _data(context: Any, builder: Any, kind: DataType, data: Data[Any]) -> Any:
     if data.symbol not in builder.module.globals:
-        llvm.add_symbol(data.symbol, 1)  # for Numba's own machine code, which never runs
         ir.GlobalVariable(builder.module, context.get_value_type(kind).pointee, data.symbol).global_constant = True
     return builder.module.globals[data.symbol]
 
@@ -80,7 +78,6 @@ def call_by_symbol(function: FunctionType) -> Any:
         def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
             symbol = f"{function.__name__}_{function_key(function, _described(kinds))}"
             called_apart[symbol] = function, kinds
-            llvm.add_symbol(symbol, 1)
             convention = context.call_conv
             kind = convention.get_function_type(types.none, kinds)
             callee = cgutils.get_or_insert_function(builder.module, kind, symbol)

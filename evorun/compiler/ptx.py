@@ -14,8 +14,6 @@ from evorun.compiler.target import ENTRY_POINT, WARP
 # Or the search for loads to move out of a loop gives up after a hundred weights.
 LLVM_OPTIONS = ("-licm-mssa-optimization-cap=1000", "-memssa-check-limit=1000")
 _WORD, _LONG = ir.IntType(32), ir.IntType(64)
-# Numba also makes machine code for the host, which would fail on NVIDIA's intrinsics. It sees them under other names.
-_NVIDIAS, _DISGUISED = "llvm.nvvm.", "evorun.nvvm."
 _THREAD_X, _SHUFFLE = "read.ptx.sreg.tid.x", "shfl.sync.idx.f32"
 
 
@@ -27,9 +25,8 @@ def gpu_machine() -> Any:
 
 
 def _call(builder: Any, intrinsic: str, result: Any, *values: Any) -> Any:
-    llvm.add_symbol(_DISGUISED + intrinsic, 1)  # never called
     kind = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, _DISGUISED + intrinsic), values)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.nvvm.{intrinsic}"), values)
 
 
 def own_lane(builder: Any) -> Any:
@@ -40,10 +37,6 @@ def value_in_lane(builder: Any, own_value: Any, lane: Any) -> Any:
     shuffle = _call(builder, _SHUFFLE, own_value.type, _WORD(-1), own_value, lane, _WORD(WARP - 1))
     set.add(shuffle.attributes, "willreturn")  # or no later load may leave its loop; llvmlite does not know the word
     return shuffle
-
-
-def undisguised(code: str) -> str:
-    return code.replace(_DISGUISED, _NVIDIAS)
 
 
 def with_room_for_data(code: str) -> bytes:
@@ -64,4 +57,4 @@ def entry_point(function: str, parameters: list[Any]) -> Any:
     with builder.if_then(builder.icmp_signed("<", number, count)):
         builder.call(ir.Function(module, kind, function), [number, *others])
     builder.ret_void()
-    return llvm.parse_assembly(undisguised(str(module)))
+    return llvm.parse_assembly(str(module))

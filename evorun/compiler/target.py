@@ -10,8 +10,7 @@ Target = Literal["host", "ptx"]
 ENTRY_POINT = "evorun_kernel"
 WARP = 32  # a GPU's threads that move in step
 WARP_REGISTERS = 200 * WARP  # that can hold weights, of 255 for each thread
-# The compiler's environment. Numba's own machine code is thrown away, and for AVX-512 LLVM can abort in making it.
-NUMBA_SETTINGS = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+NUMBA_SETTINGS = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0"}  # the compiler's environment
 
 
 def argument_types(kernel: Callable[..., None]) -> list[type]:

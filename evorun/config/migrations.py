@@ -6,6 +6,7 @@ from typing import Any
 from evorun.support.errors import UsageError
 
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
+_NEW_IN_2 = (("policy", "reads"), ("rollout", "max_steps"))  # which a preset must not fill in
 
 
 def is_saved(config: dict[str, Any]) -> bool:
@@ -21,7 +22,8 @@ def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, 
     if isinstance(policy := config.get("policy"), dict) and isinstance(policy.get("_target_"), str):
         config = {**config, "policy": {**policy, "_target_": _moved(policy["_target_"])}}
     if version is None and is_saved(config):
-        return {**config, "env": _env_from_format_1(config["env"], for_overriding), "format_version": 2}
+        added = {key: {name: None, **config[key]} for key, name in _NEW_IN_2 if isinstance(config.get(key), dict)}
+        return {**config, **added, "env": _env_from_format_1(config["env"], for_overriding), "format_version": 2}
     return config
 
 

@@ -93,4 +93,4 @@ def solver_gap(model: Any) -> float:
         exact_data.qpos, exact_data.qvel, exact_data.ctrl = data.qpos, data.qvel, data.ctrl
         mujoco.mj_forward(exact, exact_data)
         gaps.append(abs(data.qacc - exact_data.qacc).max() / (1 + abs(exact_data.qacc).max()))
-    return float(np.quantile(gaps, 0.95))
+    return float(max(gaps))

@@ -157,6 +157,7 @@ def test_an_id_in_a_file_gets_its_preset_too():
         ("es", {"name": "gym", "id": "Hopper-v5"}),
         ("self_play", {"name": "game", "id": "connect_four"}),  # whose preset has kwargs
         ("ga", {}),
+        ("ant", {}),  # whose preset reads less, in shorter episodes
     ],
 )
 def test_a_saved_config_takes_nothing_from_a_preset(run, env):
@@ -166,7 +167,8 @@ def test_a_saved_config_takes_nothing_from_a_preset(run, env):
     assert repeated == {
         **saved,
         "env": {**saved["env"], "model_checksum": None},
-        "policy": {**saved["policy"], "_target_": "evorun.networks.mlp.MLP"},
+        "policy": {**saved["policy"], "_target_": "evorun.networks.mlp.MLP", "reads": None},
+        "rollout": {**saved["rollout"], "max_steps": None},
         "format_version": 2,
         "device": "cuda",
     }

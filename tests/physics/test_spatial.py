@@ -23,8 +23,6 @@ def scene(bodies, option="", more=""):
 
 
 class TestAgainstMujoco:
-    """One class, so that one process compiles the engine that these share."""
-
     def test_random_robots_with_every_feature(self):
         models = [random_robot(seed) for seed in range(24)]
         rows = set().union(*map(assert_steps_as_mujoco, models))

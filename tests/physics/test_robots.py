@@ -33,8 +33,6 @@ KEYWORDS = {
 
 
 class TestInFloat64:
-    """One class for each precision, so that one process compiles each engine."""
-
     @pytest.mark.parametrize("env_id", ROBOTS)
     def test_every_step_equals_gymnasiums(self, env_id):
         env = converged(env_id)
