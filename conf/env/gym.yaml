@@ -1,5 +1,5 @@
 # Any Gymnasium environment, and the base of the presets. A preset adds a `tuned` section with settings
-# for `any` strategy and for single strategies. A compiled one also has a `gpu_population`, which is an estimate.
+# for `any` strategy and for single strategies. Some have a `gpu_population`, which is an estimate.
 id: null
 kwargs: {}
 max_steps: null
