@@ -106,11 +106,11 @@ class TestInFloat32:
     def test_the_quadruped_of_the_docs_learns_to_walk_and_the_real_environment_agrees(self):
         for name in ("quadruped.xml", "quadruped.yaml"):
             shutil.copy(ROOT / "docs/examples" / name, ".")
-        evorun("train --config quadruped.yaml env.max_steps=200 stop.steps=1e6 eval.score_episodes=1 --out run")
+        evorun("train --config quadruped.yaml env.max_steps=200 stop.steps=3e6 eval.score_episodes=1 --out run")
         assert summary("run")["backend"] == "compiled"
         real, compiled = (
             np.array(json.loads(evorun(f"eval run --episodes 16 --json --backend {backend}").stdout)["returns"])
             for backend in ("gymnasium", "compiled")
         )
-        assert real.mean() > 260  # standing still gives 200
+        assert real.mean() > 400  # standing still gives 200
         assert abs(real.mean() - compiled.mean()) < 3 * np.sqrt((real.var() + compiled.var()) / 16) + 0.1

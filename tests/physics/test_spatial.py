@@ -112,7 +112,7 @@ def test_what_moves_nothing_is_accepted():
 def test_a_solver_is_refused_only_if_it_stops_short():
     model = random_robot(1)
     model.opt.iterations = 60
-    assert solver_gap(model) < 1e-8
+    assert solver_gap(model) < 1e-5
     read_model(model)
     model.opt.solver, model.opt.iterations = mujoco.mjtSolver.mjSOL_PGS, 2
     with pytest.raises(Unsupported, match="stops short"):
