@@ -15,7 +15,6 @@ CASES = (
     "env=pendulum policy.hidden=[256,256] strategy.population=4096",
     "env=ant strategy.population=65536 env.max_steps=50",
     "env=humanoid strategy.population=65536 env.max_steps=20",
-    "env=ant backend=gymnasium policy.hidden=[1024,1024] strategy.population=256 env.max_steps=100",
 )
 PRESETS = ("env=pendulum", "env=hopper", "env=half_cheetah stop.seconds=15", "env=walker2d stop.seconds=15")
 

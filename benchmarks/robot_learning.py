@@ -1,4 +1,4 @@
-"""Every fresh seed's mean over 100 real episodes, with only `env=` given, and Humanoid cut short."""
+"""Every fresh seed's mean over 100 real episodes, with only `env=` given, and Ant and Humanoid cut short."""
 
 from statistics import median
 
@@ -11,7 +11,7 @@ GOALS = {
     "inverted_double_pendulum": 9300,
     "reacher": -5,
     "humanoid_standup": 150_000,
-    "ant": 5000,
+    "ant stop.seconds=60": 5000,
     "humanoid stop.seconds=240": 6000,
 }
 

@@ -7,6 +7,6 @@ tuned:
     rollout: {max_steps: 200}
     tuning: {step_size: 0.02}
     eval: {every: 20, episodes: 16}
-    stop: {generations: null, steps: 6e6}
+    stop: {generations: null, steps: 4e6}
   ga:
     strategy: {initial_sigma: 0.05}

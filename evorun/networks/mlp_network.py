@@ -34,7 +34,7 @@ class Layer(NamedTuple):
 
 
 class MlpNetwork(Network):
-    batched_from = 500_000  # it runs in NumPy, and uses each weight once
+    batched_from = 1_500_000  # it runs in NumPy, and uses each weight once
 
     def layers(self) -> list[Layer]:
         layers, end, hidden = [], 0, self.options["hidden"]

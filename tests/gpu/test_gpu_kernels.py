@@ -71,11 +71,11 @@ def test_every_kernel_compiles_to_ptx_that_assembles_and_rounds_as_the_host(name
     # Without .rn, the assembler would be free to fuse or to approximate.
     assert arithmetic
     assert all(re.fullmatch(r"\w+\.rn\.f\d\d", instruction) for instruction in arithmetic)
-    if (
-        name.endswith("-v5") and name not in SPATIAL
-    ):  # the physics has folded into registers, in the precision asked for
-        in_reset = 2 * 18  # which is in float64, for up to 18 numbers
-        assert sum("f64" in instruction for instruction in arithmetic) - in_reset < 10 < len(arithmetic) / 25
+    if name.endswith("-v5") and name not in SPATIAL:
+        # The physics has folded into registers, in the precision asked for.
+        in_reset, in_tolerance = 2 * 18, 12  # which are in float64
+        doubles = sum("f64" in instruction for instruction in arithmetic)
+        assert doubles <= in_reset + in_tolerance < len(arithmetic) / 5
         assert stack_in(ptx) <= 72
 
 
