@@ -4,7 +4,6 @@ from benchmarks.harness import FRESH_SEEDS, header, row, trained
 
 # Most are cut short here; the presets' own limits go much further.
 CASES = (
-    "env=pusher stop.steps=1e6",
     "env=bipedal_walker stop.steps=4e5",
     "env=lunar_lander",
 )
