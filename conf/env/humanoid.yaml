@@ -2,7 +2,7 @@ id: Humanoid-v5
 
 tuned:
   any:
-    # Returns stay near 700 until it finds its third stride, and how long that takes varies much with the seed.
+    # Not tuned yet: most seeds still fall within 200 steps after four minutes.
     policy: {hidden: [32], reads: [qpos, qvel]}
     strategy: {population: 256, sigma: 0.02}
     rollout: {max_steps: 500, survival_weight: 0}
