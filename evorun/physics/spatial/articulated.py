@@ -37,44 +37,44 @@ class Factors(NamedTuple):
 @inlined
 def factorise(model: Model, pose: Pose, factors: Factors) -> None:
     stale, inertias, loose, armature, inverses, needs = factors
-    for n in range(len(model.links) - 1, 0, -1):
-        link = model.links[n]
-        if stale[n] and link.is_free:
-            loose[n] = loosened(inertias, n)
-        elif stale[n]:
-            for dof in range(link.end_dof - 1, link.first_dof - 1, -1):
-                needs[dof] = momentum(inertias, n, pose.axes[dof])
-                inverses[dof] = 1.0 / (power(pose.axes[dof], needs[dof]) + armature[dof])
-                if dof > link.first_dof:
-                    take_dyad(inertias, n, needs[dof], inverses[dof])
-        if link.parent and stale[link.parent]:
-            pass_on(inertias, n, needs[link.first_dof], inverses[link.first_dof], link.parent)
+    for k in range(len(model.pivots) - 1, -1, -1):
+        link, before, dof = model.pivots[k]
+        if stale[link]:
+            needs[dof] = momentum(inertias, link, pose.axes[dof])
+            inverses[dof] = 1.0 / (power(pose.axes[dof], needs[dof]) + armature[dof])
+        if before and stale[before]:
+            if before == link:
+                take_dyad(inertias, link, needs[dof], inverses[dof])
+            else:
+                pass_on(inertias, link, needs[dof], inverses[dof], before)
+    for k in range(len(model.free_joints)):
+        link = model.free_joints[k].link
+        if stale[link]:
+            loose[link] = loosened(inertias, link)
 
 
 @inlined
 def carry_inward(model: Model, pose: Pose, factors: Factors, wrenches: Slots[Spatial], forces: Slots[Lanes]) -> None:
     """Adds to `forces` what the joints feel of the wrenches on the links, and of the forces further out."""
     wrenches[0] = zero_spatial(forces[0])
-    for n in range(len(model.links) - 1, 0, -1):
-        link, wrench = model.links[n], wrenches[n]
-        if link.is_free:
-            put_spatial(forces, link.first_dof, wrench)
-            continue
-        for dof in range(link.end_dof - 1, link.first_dof - 1, -1):
-            forces[dof] += power(pose.axes[dof], wrench)
-            wrench = plus_multiple(wrench, factors.needs[dof], -forces[dof] * factors.inverses[dof])
-        wrenches[link.parent] = summed(wrenches[link.parent], wrench)
+    for k in range(len(model.pivots) - 1, -1, -1):
+        link, before, dof = model.pivots[k]
+        forces[dof] += power(pose.axes[dof], wrenches[link])
+        rest = wrenches[link] if before == link else summed(wrenches[before], wrenches[link])
+        wrenches[before] = plus_multiple(rest, factors.needs[dof], -forces[dof] * factors.inverses[dof])
+    for k in range(len(model.free_joints)):
+        link, _, dof = model.free_joints[k]
+        put_spatial(forces, dof, wrenches[link])
 
 
 @inlined
 def divide(model: Model, factors: Factors, forces: Slots[Lanes], result: Slots[Lanes]) -> None:
-    for n in range(1, len(model.links)):
-        link = model.links[n]
-        if link.is_free:
-            put_spatial(result, link.first_dof, free_response(factors.loose[n], spatial_at(forces, link.first_dof)))
-            continue
-        for dof in range(link.first_dof, link.end_dof):
-            result[dof] = forces[dof] * factors.inverses[dof]
+    for k in range(len(model.free_joints)):
+        link, _, dof = model.free_joints[k]
+        put_spatial(result, dof, free_response(factors.loose[link], spatial_at(forces, dof)))
+    for k in range(len(model.pivots)):
+        dof = model.pivots[k].dof
+        result[dof] = forces[dof] * factors.inverses[dof]
 
 
 @inlined
@@ -83,15 +83,12 @@ def carry_outward(
 ) -> None:
     """Completes `acceleration`. `changes` gets what that adds to each link's."""
     changes[0] = zero_spatial(acceleration[0])
-    for n in range(1, len(model.links)):
-        link = model.links[n]
-        if link.is_free:
-            changes[n] = spatial_at(acceleration, link.first_dof)
-            in_own_axes = times(transposed(pose.frames[n].turn), changes[n].angular)
-            put_spatial(acceleration, link.first_dof, Spatial(changes[n].linear, in_own_axes))  # MuJoCo's order
-            continue
-        change = changes[link.parent]
-        for dof in range(link.first_dof, link.end_dof):
-            acceleration[dof] -= power(change, factors.needs[dof]) * factors.inverses[dof]
-            change = plus_multiple(change, pose.axes[dof], acceleration[dof])
-        changes[n] = change
+    for k in range(len(model.free_joints)):
+        link, _, dof = model.free_joints[k]
+        changes[link] = spatial_at(acceleration, dof)
+        in_own_axes = times(transposed(pose.frames[link].turn), changes[link].angular)
+        put_spatial(acceleration, dof, Spatial(changes[link].linear, in_own_axes))  # MuJoCo's order
+    for k in range(len(model.pivots)):
+        link, before, dof = model.pivots[k]
+        acceleration[dof] -= power(changes[before], factors.needs[dof]) * factors.inverses[dof]
+        changes[link] = plus_multiple(changes[before], pose.axes[dof], acceleration[dof])

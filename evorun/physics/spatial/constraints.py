@@ -127,19 +127,14 @@ def _touch_floor(model: Model, pose: Pose, floor: Floor, i: int, distance: Lanes
     k, spot, last = floor.used[0], model.floor_points[i], floor.last_touched[afresh(i)]
     floor.near[k], floor.used[0] = i, k + 1
     frame, (x, y, z) = pose.frames[spot.link], spot.normal
-    normal, (weight, target) = (
-        Vec(convert(now, x), convert(now, y), convert(now, z)),
-        spring(spot.surface.softness, distance),
-    )
-    if spot.is_corner:
-        weight = where(dot(times(frame.turn, spot.guide), normal) > 0.0, 0.0, weight)
-    point, axis = (
-        moved(point_on(frame, spot.centre), normal, -0.5 * distance - spot.radius),
-        times(frame.turn, spot.guide),
-    )
+    normal, axis = Vec(convert(now, x), convert(now, y), convert(now, z)), times(frame.turn, spot.guide)
     shadow = moved(axis, normal, -dot(axis, normal))
     follows_axis = (dot(shadow, shadow) > (1e-24 if is_double(now) else 1e-10)) & (not spot.is_corner)
     pyramid = friction_pyramid(spot.surface, normal, chosen(follows_axis, shadow, spot.plane_tangent))
+    weight, target = spring(spot.surface.softness, distance)
+    if spot.is_corner:
+        weight = where(dot(axis, normal) > 0.0, 0.0, weight)
+    point = moved(point_on(frame, spot.centre), normal, -0.5 * distance - spot.radius)
     floor.contacts[k], floor.last_touched[i] = FloorContact(point, pyramid, weight), where(weight > 0.0, now, last)
     speed = velocity_at(pose.motions[spot.link], point)
     for edge in range(PYRAMID_EDGES):

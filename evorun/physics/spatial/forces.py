@@ -4,17 +4,19 @@ from typing import NamedTuple
 
 from evorun.compiler.lanes import Lanes, Slots, convert, inlined, where
 from evorun.compiler.maths import clip
-from evorun.physics.spatial.inertia import Rigid, Symmetric, full, isotropic, plus_outer, rigid_inertia
+from evorun.physics.spatial.inertia import Symmetric, full, isotropic, plus_outer, rigid_inertia, set_rigid
 from evorun.physics.spatial.kinematics import Pose, point_on
 from evorun.physics.spatial.model import Mass, Model
 from evorun.physics.spatial.vectors import (
     Matrix,
     Spatial,
+    Vec,
     axis_and_angle,
     composed,
     cross,
     minus,
     moved,
+    opposite,
     plus_cross,
     put_vec,
     scaled,
@@ -33,8 +35,7 @@ class Drive(NamedTuple):
 
 
 class Loads(NamedTuple):
-    inertias: Slots[Rigid]  # by link
-    wrenches: Slots[Spatial]
+    wrenches: Slots[Spatial]  # by link
     forces: Slots[Lanes]  # by degree of freedom
 
 
@@ -74,18 +75,29 @@ def joint_forces(
 
 @inlined
 def central_moment(mass: Mass, turn: Matrix) -> Symmetric:
-    first, second = times(turn, mass.first), times(turn, mass.second)
-    return plus_outer(plus_outer(isotropic(convert(first.x, mass.least_moment)), first, first), second, second)
+    least = times(turn, mass.least)
+    moment = plus_outer(isotropic(convert(least.x, mass.middle_moment)), opposite(least), least)
+    if mass.is_round:
+        return moment
+    most = times(turn, mass.most)
+    return plus_outer(moment, most, most)
 
 
 @inlined
-def link_loads(model: Model, pose: Pose, coasting: Slots[Spatial], loads: Loads) -> None:
+def set_own_inertia(model: Model, pose: Pose, link: int, inertias: Slots[Lanes]) -> tuple[Vec, Symmetric]:
+    """Returns the centre of mass, and the moment about it."""
+    mass, frame = model.links[link].mass, pose.frames[link]
+    centre, moment = point_on(frame, mass.centre), central_moment(mass, frame.turn)
+    set_rigid(inertias, link, rigid_inertia(convert(centre.x, mass.mass), centre, moment))
+    return centre, moment
+
+
+@inlined
+def link_loads(model: Model, pose: Pose, coasting: Slots[Spatial], loads: Loads, inertias: Slots[Lanes]) -> None:
     """Newton's and Euler's equations, with the force that coasting takes moved to the other side."""
     for n in range(1, len(model.links)):
-        mass, frame, motion, change = model.links[n].mass, pose.frames[n], pose.motions[n], coasting[n]
-        centre, moment = point_on(frame, mass.centre), central_moment(mass, frame.turn)
-        weight = convert(centre.x, mass.mass)
-        loads.inertias[n] = rigid_inertia(weight, centre, moment)
+        (centre, moment), motion, change = set_own_inertia(model, pose, n, inertias), pose.motions[n], coasting[n]
+        weight = convert(centre.x, model.links[n].mass.mass)
         force = scaled(plus_cross(velocity_at(change, centre), motion.angular, velocity_at(motion, centre)), -weight)
         torque = minus(cross(times(full(moment), motion.angular), motion.angular), times(full(moment), change.angular))
         loads.wrenches[n] = Spatial(plus_cross(torque, centre, force), force)

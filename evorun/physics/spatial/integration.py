@@ -7,10 +7,9 @@ from evorun.compiler.lanes import Lanes, Slots, Table, convert, inlined, local, 
 from evorun.compiler.maths import maximum, polynomial, sin_cos
 from evorun.physics.integrators import IMPLICIT_FAST, RK4_STAGES
 from evorun.physics.spatial.articulated import Factors, carry_inward, carry_outward, divide, factorise
-from evorun.physics.spatial.forces import Drive, Loads
+from evorun.physics.spatial.forces import Drive, set_own_inertia
 from evorun.physics.spatial.kinematics import Pose
 from evorun.physics.spatial.model import Model
-from evorun.physics.spatial.solver import unconstrained
 from evorun.physics.spatial.vectors import (
     TINY,
     Quaternion,
@@ -96,7 +95,6 @@ def rk4_stage(model: Model, stage: int, acceleration: Slots[Lanes], state: Slots
 def euler_step(
     model: Model,
     pose: Pose,
-    loads: Loads,
     drive: Drive,
     factors: Factors,
     acceleration: Slots[Lanes],
@@ -111,11 +109,11 @@ def euler_step(
     wrenches = local(zero_spatial(step), room(model.links))
     for n in range(len(model.links)):
         wrenches[n], factors.stale[n] = zero_spatial(step), True
-    unconstrained(model, loads, factors)
+        set_own_inertia(model, pose, n, factors.inertias)
     for dof in range(len(model.dofs)):
         servos = drive.damping[dof] if model.options[0].integrator == IMPLICIT_FAST else 0.0
         damping = step * (servos + model.dofs[dof].damping)
-        factors.armature[dof] += damping
+        factors.armature[dof] = model.dofs[dof].armature + damping
         forces[dof] = damping * acceleration[dof]
     factorise(model, pose, factors)
     carry_inward(model, pose, factors, wrenches, forces)

@@ -71,34 +71,29 @@ def place_links(model: Model, position: Slots[Lanes], pose: Pose) -> None:
     angles = local((zero, zero), room(model.joints))
     for j in range(len(model.joints)):  # apart from the links, which each wait for their parent
         angles[j] = sin_cos(position[model.joints[j].coordinate] - model.joints[j].rest)
-    for n in range(1, len(model.links)):
-        link = model.links[n]
-        if link.is_free:
-            at = model.joints[link.first_joint].coordinate
-            pose.origins[n] = vec_at(position, at)
-            pose.frames[n] = Frame(nowhere, rotation_matrix(unit_quaternion_at(position, at + 3)))
+    for j in range(len(model.joints)):
+        joint = model.joints[j]
+        link, at, frame = joint.link, joint.coordinate, pose.frames[joint.before]
+        if joint.kind == FREE:
+            pose.origins[link] = vec_at(position, at)
+            pose.frames[link] = Frame(nowhere, rotation_matrix(unit_quaternion_at(position, at + 3)))
             continue
-        if link.parent == 0:
-            pose.origins[n] = nowhere
-        before = link.parent
-        for j in range(link.first_joint, link.end_joint):
-            joint, frame, before = model.joints[j], pose.frames[before], n
-            anchor, turn = point_on(frame, joint.anchor), product(frame.turn, joint.turn)
-            if joint.kind == SLIDE:
-                anchor = moved(anchor, turn.z, position[joint.coordinate] - joint.rest)
-            if joint.moves_origin:
-                pose.origins[n], anchor = plus(pose.origins[n], anchor), nowhere
-            if joint.kind == HINGE:
-                (sine, cosine), (x, y, z) = angles[j], turn
-                turn = Matrix(moved(scaled(x, cosine), y, sine), moved(scaled(y, cosine), x, -sine), z)
-                pose.axes[joint.dof] = _turning_about(anchor, z)
-            elif joint.kind == BALL:
-                turn = product(turn, rotation_matrix(unit_quaternion_at(position, joint.coordinate)))
-                for k in range(3):
-                    pose.axes[joint.dof + k] = _turning_about(anchor, turn[k])
-            else:
-                pose.axes[joint.dof] = Spatial(nowhere, turn.z)
-            pose.frames[n] = Frame(anchor, turn)
+        anchor, turn = point_on(frame, joint.anchor), product(frame.turn, joint.turn)
+        if joint.kind == SLIDE:
+            anchor = moved(anchor, turn.z, position[at] - joint.rest)
+        if joint.moves_origin:
+            pose.origins[link], anchor = plus(pose.origins[joint.before], anchor), nowhere
+        if joint.kind == HINGE:
+            (sine, cosine), (x, y, z) = angles[j], turn
+            turn = Matrix(moved(scaled(x, cosine), y, sine), moved(scaled(y, cosine), x, -sine), z)
+            pose.axes[joint.dof] = _turning_about(anchor, z)
+        elif joint.kind == BALL:
+            turn = product(turn, rotation_matrix(unit_quaternion_at(position, at)))
+            for k in range(3):
+                pose.axes[joint.dof + k] = _turning_about(anchor, turn[k])
+        else:
+            pose.axes[joint.dof] = Spatial(nowhere, turn.z)
+        pose.frames[link] = Frame(anchor, turn)
 
 
 @inlined
@@ -106,20 +101,20 @@ def move_links(model: Model, velocity: Slots[Lanes], pose: Pose, coasting: Slots
     """`coasting` is a link's acceleration if no joint had any, less gravity (Featherstone 2008, section 5.3)."""
     rest = pose.motions[0] = zero_spatial(velocity[0])
     coasting[0] = Spatial(rest.angular, minus(rest.linear, model.options[0].gravity))
-    for n in range(1, len(model.links)):
-        link = model.links[n]
-        motion, (angular, linear) = pose.motions[link.parent], coasting[link.parent]
-        for j in range(link.first_joint, link.end_joint):
-            kind, dof = model.joints[j].kind, model.joints[j].dof
-            if kind == FREE:
-                motion = Spatial(times(pose.frames[n].turn, vec_at(velocity, dof + 3)), vec_at(velocity, dof))
-                linear = plus_cross(linear, motion.linear, motion.angular)
-                continue
-            own = multiple(pose.axes[dof], velocity[dof])
-            if kind == BALL:
-                for k in range(1, 3):
-                    own = plus_multiple(own, pose.axes[dof + k], velocity[dof + k])
-            angular = plus_cross(angular, motion.angular, own.angular)
-            linear = plus_cross(plus_cross(linear, motion.angular, own.linear), motion.linear, own.angular)
-            motion = summed(motion, own)
-        pose.motions[n], coasting[n] = motion, Spatial(angular, linear)
+    for j in range(len(model.joints)):
+        joint = model.joints[j]
+        link, dof, motion, (angular, linear) = joint.link, joint.dof, pose.motions[joint.before], coasting[joint.before]
+        if joint.kind == FREE:
+            motion = Spatial(times(pose.frames[link].turn, vec_at(velocity, dof + 3)), vec_at(velocity, dof))
+            pose.motions[link], coasting[link] = (
+                motion,
+                Spatial(angular, plus_cross(linear, motion.linear, motion.angular)),
+            )
+            continue
+        own = multiple(pose.axes[dof], velocity[dof])
+        if joint.kind == BALL:
+            for k in range(1, 3):
+                own = plus_multiple(own, pose.axes[dof + k], velocity[dof + k])
+        linear = plus_cross(plus_cross(linear, motion.angular, own.linear), motion.linear, own.angular)
+        coasting[link] = Spatial(plus_cross(angular, motion.angular, own.angular), linear)
+        pose.motions[link] = summed(motion, own)

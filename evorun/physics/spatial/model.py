@@ -2,6 +2,7 @@
 
 A link is a body with joints, and the bodies welded to it. Link 0 is the world, and parents come before children.
 A link's frame is its last joint's, and vectors on it are in that frame. Degrees of freedom keep MuJoCo's numbers.
+Joints and pivots are in order of depth: limbs then take turns, and a step seldom waits for the one before it.
 """
 
 from typing import NamedTuple
@@ -15,23 +16,19 @@ PYRAMID_EDGES = 4
 
 
 class Mass(NamedTuple):
-    """Its moment is `least_moment`·1 + first·firstᵀ + second·secondᵀ."""
+    """Its moment is `middle_moment`·1 + most·mostᵀ − least·leastᵀ. A limb that is round needs no `most`."""
 
     mass: float
     centre: Vec
-    least_moment: float
-    first: Vec
-    second: Vec
+    middle_moment: float
+    least: Vec
+    most: Vec
+    is_round: int
 
 
 class Link(NamedTuple):
     parent: int
     root: int  # the first link of its tree
-    first_joint: int
-    end_joint: int
-    first_dof: int
-    end_dof: int
-    is_free: int
     mass: Mass
 
 
@@ -39,12 +36,22 @@ class Joint(NamedTuple):
     """It slides along its frame's z axis, or turns about it. A free one has no armature and no forces."""
 
     kind: int
+    link: int
+    before: int  # the link's parent for its first joint, and else the link itself
     coordinate: int
     dof: int
     rest: float
     moves_origin: int
     anchor: Vec  # in the frame before it
     turn: Matrix
+
+
+class Pivot(NamedTuple):
+    """A degree of freedom, or the first of a free joint's six."""
+
+    link: int
+    before: int
+    dof: int
 
 
 class Dof(NamedTuple):
@@ -214,6 +221,8 @@ class Model(NamedTuple):
     layout: Data[Layout]  # its room is for `qpos`
     links: Data[Link]
     joints: Data[Joint]
+    pivots: Data[Pivot]
+    free_joints: Data[Pivot]
     dofs: Data[Dof]
     scalars: Data[Scalar]
     balls: Data[Ball]

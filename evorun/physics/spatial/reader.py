@@ -38,6 +38,7 @@ from evorun.physics.spatial.model import (
     Options,
     Pair,
     Patch,
+    Pivot,
     Scalar,
     Surface,
 )
@@ -92,14 +93,10 @@ class _Reader:
         for at in source.jnt_qposadr[source.jnt_type == FREE]:
             self.rest.qpos[at : at + 7] = 0, 0, 0, 1, 0, 0, 0
         mujoco.mj_kinematics(source, self.rest)
-        depths = [0]
-        for body in range(1, source.nbody):
-            depths.append(depths[source.body_parentid[body]] + bool(source.body_jntnum[body]))
-        # By depth, so that a link seldom waits for the one before it.
-        leaders = sorted(np.unique(source.body_weldid).tolist(), key=depths.__getitem__)
+        leaders = np.unique(source.body_weldid).tolist()
         self.link_of = np.array([leaders.index(leader) for leader in source.body_weldid])
         self.frames, self.joints = [_Frame(np.zeros(3), np.eye(3))], list[Joint]()
-        self.links = [Link(0, 0, 0, 0, 0, 0, False, self._mass([0], self.frames[0]))]
+        self.links = [Link(0, 0, self._mass([0], self.frames[0]))]
         for body in leaders[1:]:
             self._add_link(body)
 
@@ -126,7 +123,9 @@ class _Reader:
             options=data_of(Options, [options]),
             layout=data_of(Layout, [Layout(*itertools.accumulate((*sizes, 3 * len(markers))))], needs=source.nq),
             links=data_of(Link, self.links),
-            joints=data_of(Joint, self.joints),
+            joints=data_of(Joint, sorted(self.joints, key=self._depth)),
+            pivots=data_of(Pivot, sorted(self._pivots(), key=self._depth)),
+            free_joints=data_of(Pivot, (Pivot(j.link, j.before, j.dof) for j in self.joints if j.kind == FREE)),
             dofs=data_of(Dof, map(self._dof, range(source.nv))),
             scalars=data_of(
                 Scalar, (Scalar(at, dof) for dof in range(source.nv) if (at := self._coordinate(dof)) >= 0)
@@ -147,24 +146,31 @@ class _Reader:
         )
 
     def _add_link(self, body: int) -> None:
-        source, n, first_joint = self.source, len(self.links), len(self.joints)
+        source, n = self.source, len(self.links)
         parent = self.link_of[source.body_parentid[body]]
-        frame, moves_origin = self.frames[parent], parent == 0
+        frame, before, moves_origin = self.frames[parent], parent, parent == 0
         for j in range(source.body_jntadr[body], source.body_jntadr[body] + source.body_jntnum[body]):
             for kind, coordinate, dof, turn in self._parts(j):
                 rest = self.rest.qpos[coordinate]
                 place = frame.point(self.rest.xanchor[j]), Matrix(*map(frame.direction, turn.T))
-                self.joints.append(Joint(kind, coordinate, dof, rest, moves_origin, *place))
-                frame, moves_origin = _Frame(self.rest.xanchor[j], turn), moves_origin and kind == SLIDE
+                self.joints.append(Joint(kind, n, before, coordinate, dof, rest, moves_origin, *place))
+                frame, before, moves_origin = _Frame(self.rest.xanchor[j], turn), n, moves_origin and kind == SLIDE
         is_loose = source.jnt_type[j] == FREE and source.tree_dofnum[source.body_treeid[body]] == 6
         require(not is_loose or source.opt.integrator != IMPLICIT_FAST, "implicitfast for a loose body without joints")
         self.frames.append(frame)
-        joints, first_dof = (first_joint, len(self.joints)), source.body_dofadr[body]
-        dofs, mass = (
-            (first_dof, first_dof + source.body_dofnum[body]),
-            self._mass(np.flatnonzero(self.link_of == n), frame),
-        )
-        self.links.append(Link(parent, self.links[parent].root or n, *joints, *dofs, kind == FREE, mass))
+        mass = self._mass(np.flatnonzero(self.link_of == n), frame)
+        self.links.append(Link(parent, self.links[parent].root or n, mass))
+
+    def _pivots(self) -> Iterator[Pivot]:
+        for joint in self.joints:
+            for k in range({FREE: 0, BALL: 3}.get(joint.kind, 1)):
+                yield Pivot(joint.link, joint.link if k else joint.before, joint.dof + k)
+
+    def _depth(self, part: Joint | Pivot) -> int:
+        depth, dof = 0, part.dof
+        while (dof := self.source.dof_parentid[dof]) >= 0:
+            depth += 1
+        return depth
 
     def _parts(self, j: int) -> list[tuple[int, int, int, Any]]:
         """The kind, coordinate, degree of freedom and axes. A free joint with forces is three slides and a ball."""
@@ -187,8 +193,9 @@ class _Reader:
         spread = np.einsum("b,bi,bj->ij", masses, arms, arms)
         own = np.einsum("bik,bk,bjk->ij", turns, self.source.body_inertia[bodies], turns)
         moments, axes = np.linalg.eigh(own + np.trace(spread) * np.eye(3) - spread)
-        _, first, second = map(frame.direction, (axes * np.sqrt(moments - moments[0])).T)
-        return Mass(masses.sum(), frame.point(centre), moments[0], first, second)
+        least, _, most = map(frame.direction, (axes * np.sqrt(abs(moments - moments[1]))).T)
+        is_round = moments[2] - moments[1] <= 8 * np.spacing(moments[2])
+        return Mass(masses.sum(), frame.point(centre), moments[1], least, most, is_round)
 
     def _body(self, body: int) -> Body:
         source, top, link = self.source, self.source.body_rootid[body], self.link_of[body]

@@ -124,14 +124,15 @@ def _read_constraint_forces(
     state: Slots[Lanes],
 ) -> None:
     at, limits = model.layout[0].qfrc_constraint, constraints.limits
-    for n in range(len(model.links) - 1, 0, -1):
-        link, (torque, force) = model.links[n], wrenches[n]
-        if link.is_free:
-            put_spatial(state, at + link.first_dof, Spatial(force, times(transposed(pose.frames[n].turn), torque)))
-            continue
-        for dof in range(link.first_dof, link.end_dof):
-            state[at + dof] = power(pose.axes[dof], wrenches[n])
-        wrenches[link.parent] = summed(wrenches[link.parent], wrenches[n])
+    for k in range(len(model.pivots) - 1, -1, -1):
+        link, before, dof = model.pivots[k]
+        state[at + dof] = power(pose.axes[dof], wrenches[link])
+        if before != link:
+            wrenches[before] = summed(wrenches[before], wrenches[link])
+    for k in range(len(model.free_joints)):
+        link, _, dof = model.free_joints[k]
+        torque, force = wrenches[link]
+        put_spatial(state, at + dof, Spatial(force, times(transposed(pose.frames[link].turn), torque)))
     for k in range(limits.used[0]):
         push = maximum(-limit_pull(model, limits, k, solution), 0.0)
         state[at + model.limits[limits.near[k]].dof] += limits.rows[k].sign * push

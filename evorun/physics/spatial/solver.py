@@ -12,8 +12,8 @@ from evorun.physics.pivoting import Review, if_pushing, judged, review_after, re
 from evorun.physics.spatial.articulated import Factors, carry_inward, carry_outward, divide, factorise
 from evorun.physics.spatial.bridges import Bridge, Bridges, wrench_on_link
 from evorun.physics.spatial.constraints import Floor, Limits, edge_of
-from evorun.physics.spatial.forces import Loads
-from evorun.physics.spatial.inertia import add_point_mass, isotropic, plus_outer, set_rigid
+from evorun.physics.spatial.forces import Loads, set_own_inertia
+from evorun.physics.spatial.inertia import add_point_mass, isotropic, plus_outer
 from evorun.physics.spatial.kinematics import Pose
 from evorun.physics.spatial.model import PYRAMID_EDGES, Friction, Model
 from evorun.physics.spatial.vectors import Spatial, dot, moved, plus_force_at, power, scaled, velocity_at, zero_vec
@@ -49,11 +49,10 @@ def solve_constraints(
     for n in range(len(model.links)):
         factors.stale[n] = True
     while True:
-        unconstrained(model, loads, factors)
         for n in range(1, len(model.links)):
             wrenches[n] = loads.wrenches[n]
         for dof in range(len(model.dofs)):
-            forces[dof] = loads.forces[dof]
+            forces[dof], factors.armature[dof] = loads.forces[dof], model.dofs[dof].armature
         _hold_joints(model, constraints, factors.armature, forces)
         _hold_on_floor(model, constraints.floor, factors, wrenches)
         factorise(model, pose, factors)
@@ -68,16 +67,9 @@ def solve_constraints(
         if not any_lane(review.reversed_any):
             return
         for n in range(len(model.links) - 1, 0, -1):
-            factors.stale[model.links[n].parent] |= factors.stale[n]
-
-
-@inlined
-def unconstrained(model: Model, loads: Loads, factors: Factors) -> None:
-    for n in range(1, len(model.links)):
-        if factors.stale[n]:
-            set_rigid(factors.inertias, n, loads.inertias[n])
-    for dof in range(len(model.dofs)):
-        factors.armature[dof] = model.dofs[dof].armature
+            if factors.stale[n]:
+                factors.stale[model.links[n].parent] = True
+                set_own_inertia(model, pose, n, factors.inertias)
 
 
 @inlined

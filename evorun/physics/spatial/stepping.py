@@ -16,7 +16,7 @@ from evorun.physics.spatial.constraints import (
     joint_limits,
 )
 from evorun.physics.spatial.forces import Drive, Loads, joint_forces, link_loads, run_motors
-from evorun.physics.spatial.inertia import ENTRIES, Loose, isotropic, rigid_inertia
+from evorun.physics.spatial.inertia import ENTRIES, Loose, isotropic
 from evorun.physics.spatial.integration import Trial, begin_step, euler_step, rk4_stage
 from evorun.physics.spatial.kinematics import Frame, Pose, move_links, place_links
 from evorun.physics.spatial.model import PYRAMID_EDGES, Model
@@ -28,7 +28,7 @@ from evorun.physics.spatial.vectors import Matrix, zero_spatial, zero_vec
 def stack_floats(model: Model) -> int:
     """About how many numbers `simulate` keeps for a lane, if its tables have no spare room."""
     links, dofs, shapes = len(model.links), len(model.dofs), len(model.floor_points) + len(model.capsules)
-    return 101 * links + (55 + dofs) * dofs + 23 * shapes + 19 * model.pairs.needs + 20 * len(model.bodies)
+    return 91 * links + (55 + dofs) * dofs + 23 * shapes + 19 * model.pairs.needs + 20 * len(model.bodies)
 
 
 @compiled_apart
@@ -36,14 +36,14 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
     """As `mj_step` with `nstep=steps`, or as `mj_forward` if that is 0. The state is as `Layout` has it."""
     links, dofs, limits, points = room(model.links), room(model.dofs), room(model.limits), room(model.floor_points)
     number, vec, spatial = state[0], zero_vec(state[0]), zero_spatial(state[0])
-    rigid, frame = rigid_inertia(number, vec, isotropic(number)), Frame(vec, Matrix(vec, vec, vec))
+    moment, frame = isotropic(number), Frame(vec, Matrix(vec, vec, vec))
     pose = Pose(local(vec, links), local(frame, links), local(spatial, dofs), local(spatial, links))
     drive = Drive(local(number, dofs), local(number, dofs))
-    loads = Loads(local(rigid, links), local(spatial, links), local(number, dofs))
+    loads = Loads(local(spatial, links), local(number, dofs))
     factors = Factors(
         local(False, links),
         local_matrix(number, links, ENTRIES),
-        local(Loose(rigid.moment, frame.turn, rigid.moment), links),
+        local(Loose(moment, frame.turn, moment), links),
         local(number, dofs),
         local(number, dofs),
         local(spatial, dofs),
@@ -85,13 +85,13 @@ def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: in
         for stage in range(rolled(len(RK4_STAGES) if is_rk4 else 1)):
             if solves == 0 or model.options[0].has_servos:
                 run_motors(model, trial.position, trial.velocity, control, drive)
-            _find_forces(model, trial.position, trial.velocity, drive, pose, loads, constraints, solves)
+            _find_forces(model, trial.position, trial.velocity, drive, pose, loads, factors, constraints, solves)
             solves += 1
             solve_constraints(model, pose, loads, constraints, factors, solution)
             if is_rk4:
                 rk4_stage(model, stage, solution.acceleration, state, trial)
             elif steps:
-                euler_step(model, pose, loads, drive, factors, solution.acceleration, state)
+                euler_step(model, pose, drive, factors, solution.acceleration, state)
     take_readings(model, pose, drive, constraints, solution, state)
 
 
@@ -117,6 +117,7 @@ def _find_forces(
     drive: Drive,
     pose: Pose,
     loads: Loads,
+    factors: Factors,
     constraints: Constraints,
     solves: int,
 ) -> None:
@@ -124,7 +125,7 @@ def _find_forces(
     (limits, frictions, floor, bridges), coasting = constraints, local(pose.motions[0], room(model.links))
     place_links(model, position, pose)
     move_links(model, velocity, pose, coasting)
-    link_loads(model, pose, coasting, loads)
+    link_loads(model, pose, coasting, loads, factors.inertias)
     joint_forces(model, position, velocity, drive, loads.forces)
 
     joint_limits(model, position, velocity, limits, now)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from evorun.compiler.lanes import Lanes, Slots, convert, inlined, negate, where
 from evorun.physics.spatial.reader import read_model
 from evorun.tasks.mujoco import COMMON_KEYWORDS
-from evorun.tasks.mujoco.robot import Robot, Seen, advance, complete, effort, plain, robot_task, squared_contact_forces
+from evorun.tasks.mujoco.robot import Robot, Seen, advance_along, effort, plain, robot_task, squared_contact_forces
 from evorun.tasks.task import Outcome, Task
 
 KEYWORDS = {
@@ -30,11 +30,8 @@ class Rules(NamedTuple):
 
 @inlined
 def step(ant: Robot, state: Slots[Lanes], action: Slots[Lanes], measures: Slots[Lanes]) -> Outcome:
-    complete(ant, state)
-    rules, x = ant.rules[0], ant.model.layout[0].markers
-    before = state[x]
-    reward = advance(ant, state, action)
-    reward += (state[x] - before) * ant.routine[0].inverse_duration * rules.speed_weight
+    rules = ant.rules[0]
+    reward = advance_along(ant, state, action, ant.model.layout[0].markers) * rules.speed_weight
     reward -= rules.control_weight * effort(action)
     reward -= rules.contact_weight * squared_contact_forces(ant, state, rules.least_force, rules.most_force)
     healthy = (state[2] >= rules.lowest) & (state[2] <= rules.highest)

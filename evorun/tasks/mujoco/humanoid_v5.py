@@ -8,7 +8,7 @@ from evorun.compiler.maths import clip
 from evorun.physics.spatial.model import Layout
 from evorun.physics.spatial.reader import read_model
 from evorun.tasks.mujoco import COMMON_KEYWORDS
-from evorun.tasks.mujoco.robot import Robot, Seen, advance, complete, effort, plain, robot_task, squared_contact_forces
+from evorun.tasks.mujoco.robot import Robot, Seen, advance_along, effort, plain, robot_task, squared_contact_forces
 from evorun.tasks.task import Outcome, Task
 
 BODY_KEYWORDS = {
@@ -47,11 +47,8 @@ def cost(humanoid: Robot, costs: Costs, state: Slots[Lanes], action: Slots[Lanes
 
 @inlined
 def step(humanoid: Robot, state: Slots[Lanes], action: Slots[Lanes], measures: Slots[Lanes]) -> Outcome:
-    complete(humanoid, state)
-    rules, x = humanoid.rules[0], humanoid.model.layout[0].centre_of_mass
-    before = state[x]
-    reward = advance(humanoid, state, action)
-    reward += (state[x] - before) * humanoid.routine[0].inverse_duration * rules.speed_weight
+    rules = humanoid.rules[0]
+    reward = advance_along(humanoid, state, action, humanoid.model.layout[0].centre_of_mass) * rules.speed_weight
     reward -= cost(humanoid, rules.costs, state, action)
     healthy = (state[2] > rules.lowest) & (state[2] < rules.highest)
     measures[0] = where(healthy, convert(reward, rules.healthy_reward), 0.0)

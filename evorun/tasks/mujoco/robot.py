@@ -89,6 +89,15 @@ def advance(robot: Robot, state: Slots[Lanes], action: Slots[Lanes]) -> Lanes:
 
 
 @inlined
+def advance_along(robot: Robot, state: Slots[Lanes], action: Slots[Lanes], at: int) -> Lanes:
+    """Returns how fast that reading has grown, or NaN if the robot has blown up."""
+    complete(robot, state)
+    before = state[at]
+    poison = advance(robot, state, action)
+    return poison + (state[at] - before) * robot.routine[0].inverse_duration
+
+
+@inlined
 def effort(action: Slots[Lanes]) -> Lanes:
     total = convert(action[0], 0.0)
     for m in range(len(action)):
