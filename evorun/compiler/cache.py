@@ -14,7 +14,7 @@ import pickle
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 import llvmlite.binding as llvm
@@ -22,7 +22,7 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from evorun.compiler.key import kernel_data, kernel_key
+from evorun.compiler.key import key_and_data
 from evorun.compiler.target import ENTRY_POINT, NUMBA_SETTINGS, Target, argument_types, host_machine
 from evorun.compute.processes import start_module
 from evorun.support.errors import RunError, UsageError
@@ -40,10 +40,16 @@ def load_kernel(build: Callable[..., Kernel], *arguments: Any) -> Kernel:
         return _load(build, pickle.dumps(arguments))
 
 
-def compiled_code(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target) -> bytes:
-    """A pickled list of object files for the host, or PTX."""
-    key = kernel_key(build(*arguments), target)
-    return cached(f"{build.__name__}-{key}", lambda: _compile(build, arguments, target, key))
+class Compiled(NamedTuple):
+    code: bytes  # a pickled list of object files for the host, or PTX
+    data: dict[str, bytes]
+    parameters: list[type]
+
+
+def compiled(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target) -> Compiled:
+    key, data = key_and_data(source := build(*arguments), target)
+    code = cached(f"{build.__name__}-{key}", lambda: _compile(build, arguments, target, key))
+    return Compiled(code, data, argument_types(source))
 
 
 def cached(name: str, make: Callable[[], bytes]) -> bytes:
@@ -94,16 +100,16 @@ def _store(file: Path, code: bytes) -> bytes:
 @functools.lru_cache(maxsize=32)
 def _load(build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     """The pickle tells apart arguments that are equal and compile differently, as 1 and 1.0, or 0.0 and -0.0."""
-    arguments, engine = pickle.loads(pickled), llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-    for object_file in pickle.loads(compiled_code(build, arguments, "host")):
+    code, data, kinds = compiled(build, pickle.loads(pickled), "host")
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+    for object_file in pickle.loads(code):
         engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
-    source = build(*arguments)
-    tables = {symbol: np.frombuffer(packed, np.uint8).copy() for symbol, packed in kernel_data(source).items()}
+    tables = {symbol: np.frombuffer(packed, np.uint8).copy() for symbol, packed in data.items()}
     for symbol, table in tables.items():
         llvm.add_symbol(symbol, table.ctypes.data)  # which holds until the next kernel is loaded
     engine.finalize_object()
     scalars: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
-    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in argument_types(source)]
+    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in kinds]
     kernel: Any = ctypes.CFUNCTYPE(None, *parameters)(engine.get_function_address(ENTRY_POINT))
     kernel.engine, kernel.tables = engine, tables  # so that they live as long
     return kernel

@@ -18,10 +18,15 @@ class Data(Table[Item]):
     symbol = ""
 
     def packed(self) -> bytes:
-        """Its length, and then its records. Integers have the size of the floats, so that nothing is padded."""
-        record = [("", self.dtype.replace("float", type(number).__name__)) for number in _numbers(self.blank)]
+        """Its length, and then its records."""
+        record = [("", field_dtype(number, self.dtype)) for number in _numbers(self.blank)]
         with np.errstate(over="ignore"):  # a bound beyond float32 is as good as infinite
             return np.int64(len(self)).tobytes() + np.array([(*_numbers(item),) for item in self], record).tobytes()
+
+
+def field_dtype(number: float, dtype: str) -> str:
+    """Integers have the size of the floats, so that nothing is padded."""
+    return dtype.replace("float", type(number).__name__)
 
 
 def data_of(record: type[Item], items: Iterable[Item], needs: int = 0, least_room: int = 40) -> Data[Item]:

@@ -18,7 +18,7 @@ import numpy as np
 from evorun.compiler.data import Data
 from evorun.compiler.target import Target, argument_types, processor
 
-_TOOLCHAIN = ("compiling.py", "front_end.py", "linking.py", "lowering.py", "ptx.py", "target.py")
+_TOOLCHAIN = ("compiling.py", "front_end.py", "linking.py", "lowering.py", "ptx.py", "storage.py", "target.py")
 _IDLE = {dis.opmap["CACHE"], dis.opmap["NOP"]}  # a docstring leaves a NOP
 _LITERALS = {type(None), type(...), bool, int, float, complex, str, bytes}
 # How many low bits of an instruction's argument are flags, before the index of its name.
@@ -26,21 +26,23 @@ _NAME_SHIFTS = {"LOAD_GLOBAL": 1, "LOAD_ATTR": int(sys.version_info >= (3, 12)),
 _WITH_A_NAME, _WITH_A_CONSTANT = ({dis.opname[opcode] for opcode in kind} for kind in (dis.hasname, dis.hasconst))
 
 
+def key_and_data(kernel: Callable[..., None], target: Target) -> tuple[str, dict[str, bytes]]:
+    """The key is the same in every process, wherever the source lies and whatever its comments say.
+
+    The data is what it leaves out, by symbol.
+    """
+    contents = _Contents()
+    key = _digest((_toolchain(target), argument_types(kernel), contents.function(kernel)))
+    return key, {symbol: data.packed() for symbol, data in contents.data.items()}
+
+
 def kernel_key(kernel: Callable[..., None], target: Target) -> str:
-    """The same in every process, wherever the source lies and whatever its comments say."""
-    return _digest((_toolchain(target), argument_types(kernel), _Contents().function(kernel)))
+    return key_and_data(kernel, target)[0]
 
 
 def function_key(function: Callable[..., None], argument_types: Any) -> str:
     """Of a function that is compiled apart."""
     return _digest((_toolchain("host"), argument_types, _Contents().function(function)))
-
-
-def kernel_data(kernel: Callable[..., None]) -> dict[str, bytes]:
-    """What the key leaves out, by symbol."""
-    contents = _Contents()
-    contents.function(kernel)
-    return {symbol: data.packed() for symbol, data in contents.data.items()}
 
 
 def _digest(description: Any) -> str:

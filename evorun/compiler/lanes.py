@@ -169,6 +169,6 @@ def afresh(index: int) -> int:
 
 
 def take_ticket(counter: Integers) -> int:
-    """Return `counter[0]` and add one to it, atomically among threads."""
+    """Return `counter[0]` and add one to it, atomically. A thread then sees what earlier takers had written."""
     counter[0] += 1
     return int(counter[0]) - 1

@@ -6,8 +6,7 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from evorun.compiler.cache import Kernel, compiled_code
-from evorun.compiler.key import kernel_data
+from evorun.compiler.cache import Kernel, compiled
 from evorun.compiler.target import ENTRY_POINT
 from evorun.support.errors import RunError
 
@@ -18,9 +17,9 @@ class Launcher:
     """For the current GPU. Each parameter is a word of 64 bits: an integer, or an array's address."""
 
     def __init__(self, build: Callable[..., Kernel], arguments: tuple[Any, ...]) -> None:
-        code = compiled_code(build, arguments, "ptx")
+        code, data, _ = compiled(build, arguments, "ptx")
         (module,) = _checked(driver.cuModuleLoadData(code + b"\0"))
-        for symbol, packed in kernel_data(build(*arguments)).items():
+        for symbol, packed in data.items():
             if f" {symbol}[".encode() in code:  # or the kernel never reads it
                 address, _ = _checked(driver.cuModuleGetGlobal(module, symbol.encode()))
                 _checked(driver.cuMemcpyHtoD(address, packed, len(packed)))

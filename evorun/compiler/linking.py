@@ -1,71 +1,16 @@
-"""Lowers what a kernel only names: its `Data`, and the functions that are compiled apart."""
+"""Lowers calls to the functions that are compiled apart."""
 
-import operator
-from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-import numba
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.imputils import lower_constant
-from numba.extending import intrinsic, models, register_model, typeof_impl
+from numba.extending import intrinsic
 
-from evorun.compiler.data import Data, room
 from evorun.compiler.key import function_key
-from evorun.compiler.lowering import Emitter, SlotsType, Typer, primitive
+from evorun.compiler.storage import SlotsType
 
-_LENGTH = ir.IntType(64)
 called_apart: dict[str, tuple[FunctionType, tuple[Any, ...]]] = {}  # by symbol, with the types of its arguments
-
-
-class DataType(types.Type):
-    def __init__(self, item: Any, room: int) -> None:
-        self.item, self.room = item, room
-        super().__init__(f"data({item}, {room})")
-
-
-@register_model(DataType)
-class _DataModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: DataType) -> None:
-        items = ir.ArrayType(manager.lookup(kind.item).get_value_type(), kind.room)
-        super().__init__(manager, kind, ir.LiteralStructType([_LENGTH, items]).as_pointer())
-
-
-def _record_type(blank: Any, dtype: str) -> Any:
-    if isinstance(blank, tuple):
-        return types.BaseTuple.from_types([_record_type(field, dtype) for field in blank], type(blank))
-    return getattr(numba, dtype.replace("float", type(blank).__name__))
-
-
-typeof_impl.register(Data, lambda data, _: DataType(_record_type(data.blank, data.dtype), data.room))
-
-
-@lower_constant(DataType)
-def _data(context: Any, builder: Any, kind: DataType, data: Data[Any]) -> Any:
-    if data.symbol not in builder.module.globals:
-        ir.GlobalVariable(builder.module, context.get_value_type(kind).pointee, data.symbol).global_constant = True
-    return builder.module.globals[data.symbol]
-
-
-def _on_data(typer: Callable[[DataType], tuple[Any, ...]]) -> Typer:
-    return lambda data, *_: typer(data) if isinstance(data, DataType) else None
-
-
-@primitive(room, _on_data(lambda data: (types.literal(data.room), data)))
-def _room(emit: Emitter, _data: Any) -> Any:
-    return _LENGTH(emit.kinds[0].room)
-
-
-@primitive(len, _on_data(lambda data: (types.int64, data)), (DataType,))
-def _length(emit: Emitter, data: Any) -> Any:
-    return emit.builder.load(cgutils.gep_inbounds(emit.builder, data, 0, 0))
-
-
-@primitive(operator.getitem, _on_data(lambda data: (data.item, data, types.intp)), (DataType, types.Any))
-def _get_item(emit: Emitter, data: Any, index: Any) -> Any:
-    return emit.builder.load(cgutils.gep_inbounds(emit.builder, data, 0, 1, index))
 
 
 def call_by_symbol(function: FunctionType) -> Any:

@@ -2,12 +2,10 @@
 
 import functools
 import itertools
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -42,25 +40,11 @@ class LanesType(types.Type):
         return self if self.can_convert_from(context, other) else None
 
 
-class SlotsType(types.Type):
-    """A pointer to items whose number is part of the type: `Slots` and `Table` alike."""
-
-    def __init__(self, item: Any, shape: tuple[int, ...]) -> None:
-        self.item, self.shape = item, shape
-        super().__init__(f"slots({item}, {shape})")
-
-
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: LanesType) -> None:
         element = manager.lookup(kind.element).get_value_type()
         super().__init__(manager, kind, ir.VectorType(element, 1 if kind.is_spread else kind.width))
-
-
-@register_model(SlotsType)
-class _SlotsModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: SlotsType) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.item).get_value_type().as_pointer())
 
 
 _typeof_scalar = typeof_impl.dispatch(np.generic)
@@ -72,24 +56,9 @@ def _typeof_zero(value: Any, context: Any) -> Any:
     return LanesType(kind, value.width) if isinstance(value, lanes.Zero) else kind
 
 
-typeof_impl.register(lanes.Table, lambda table, _: SlotsType(numba.typeof((*table, table.blank)[0]), (len(table),)))
-
-
 @lower_constant(LanesType)
 def _zero(context: Any, _builder: Any, kind: LanesType, _value: Any) -> Any:
     return ir.Constant(context.get_value_type(kind), None)
-
-
-@lower_constant(SlotsType)
-def _table(context: Any, builder: Any, kind: SlotsType, table: Any) -> Any:
-    def constant(item_kind: Any, item: Any) -> Any:
-        if isinstance(item, tuple):
-            return ir.Constant(context.get_value_type(item_kind), list(map(constant, item_kind, item)))
-        return context.get_constant(item_kind, item)
-
-    array = ir.ArrayType(context.get_value_type(kind.item), len(table))
-    items = ir.Constant(array, [constant(kind.item, item) for item in table])
-    return builder.bitcast(cgutils.global_constant(builder, "table", items), context.get_value_type(kind))
 
 
 @lower_cast(types.Boolean, LanesType)
@@ -330,54 +299,4 @@ def _rolled(emit: Emitter, count: Any) -> Any:
 
 @primitive(lanes.take_ticket, lambda counter: (types.int64, counter))
 def _take_ticket(emit: Emitter, counter: Any) -> Any:
-    return emit.builder.atomic_rmw("add", counter, ir.IntType(64)(1), "monotonic")
-
-
-def _allocation(like: Any, *sizes: Any) -> tuple[Any, ...] | None:
-    if not all(isinstance(size, types.IntegerLiteral) for size in sizes):
-        return None
-    return SlotsType(types.unliteral(like), tuple(size.literal_value for size in sizes)), like, *sizes
-
-
-@primitive(lanes.local, _allocation)
-@primitive(lanes.local_matrix, _allocation)
-def _local(emit: Emitter, *_: Any) -> Any:
-    array = ir.ArrayType(emit.context.get_value_type(emit.result.item), math.prod(emit.result.shape))
-    with emit.builder.goto_entry_block():
-        slots = emit.builder.alloca(array)
-    return emit.builder.bitcast(slots, emit.context.get_value_type(emit.result))
-
-
-def _index_type(slots: SlotsType) -> Any:
-    return types.UniTuple(types.intp, 2) if len(slots.shape) == 2 else types.intp
-
-
-def _slot_address(emit: Emitter, slots: Any, index: Any) -> Any:
-    shape = emit.kinds[0].shape
-    if len(shape) == 2:
-        row, column = cgutils.unpack_tuple(emit.builder, index)
-        index = emit.builder.add(emit.builder.mul(row, row.type(shape[1])), column)
-    return emit.builder.gep(slots, [index], inbounds=True)
-
-
-def _on_slots(typer: Callable[[SlotsType], tuple[Any, ...]]) -> Typer:
-    return lambda slots, *_: typer(slots) if isinstance(slots, SlotsType) else None
-
-
-@primitive(len, _on_slots(lambda slots: (types.literal(slots.shape[0]), slots)), (SlotsType,))
-def _length(emit: Emitter, _slots: Any) -> Any:
-    return emit.context.get_constant(types.intp, emit.kinds[0].shape[0])
-
-
-@primitive(operator.getitem, _on_slots(lambda slots: (slots.item, slots, _index_type(slots))), (SlotsType, types.Any))
-def _get_slot(emit: Emitter, slots: Any, index: Any) -> Any:
-    return emit.builder.load(_slot_address(emit, slots, index))
-
-
-@primitive(
-    operator.setitem,
-    _on_slots(lambda slots: (types.none, slots, _index_type(slots), slots.item)),
-    (SlotsType, types.Any, types.Any),
-)
-def _set_slot(emit: Emitter, slots: Any, index: Any, item: Any) -> None:
-    emit.builder.store(item, _slot_address(emit, slots, index))
+    return emit.builder.atomic_rmw("add", counter, ir.IntType(64)(1), "acq_rel")

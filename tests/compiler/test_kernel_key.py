@@ -146,7 +146,7 @@ def test_source_that_is_edited_after_its_import_is_not_cached_as_the_old_one(imp
     monkeypatch.setenv("EVORUN_CACHE", "kernels")
     Path(step.__file__).write_text(step_module("x * 3 * GAIN"))
     with pytest.raises(RunError, match="changed since"):
-        cache.compiled_code(kernel.build, (step.step,), "host")
+        cache.compiled(kernel.build, (step.step,), "host")
     assert not list(Path("kernels").glob("*.kernel"))
 
 

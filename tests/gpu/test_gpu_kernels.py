@@ -10,7 +10,7 @@ from gpu_cases import ALIKE, CASES, SPATIAL, case
 from helpers import ROOT
 from rollout_cases import mlp, setting
 
-from evorun.compiler.cache import compiled_code
+from evorun.compiler.cache import compiled
 from evorun.compiler.gpu import load_gpu_kernel
 from evorun.environments.making import EnvSpec
 from evorun.populations import DensePopulation, GaussianNoise, TableNoise, noise
@@ -60,12 +60,12 @@ def assembled_for_h100(ptx):
 
 
 def ptx_of(env, spec, dtype):
-    return compiled_code(episode_thread_kernel, (GpuRollouts(env, spec, "cuda:0", dtype).plan,), "ptx")
+    return compiled(episode_thread_kernel, (GpuRollouts(env, spec, "cuda:0", dtype).plan,), "ptx").code
 
 
 @pytest.mark.parametrize("name", ["noise", *CASES])
 def test_every_kernel_compiles_to_ptx_that_assembles_and_rounds_as_the_host(name):
-    ptx = compiled_code(noise_thread_kernel, (), "ptx") if name == "noise" else ptx_of(*case(name)[:3])
+    ptx = compiled(noise_thread_kernel, (), "ptx").code if name == "noise" else ptx_of(*case(name)[:3])
     assert assembled_for_h100(ptx)[0] > 8
     arithmetic = re.findall(r"\b(?:add|sub|mul|fma|mad|div|rcp|r?sqrt)\.[\w.]*f\d\d", ptx.decode())
     # Without .rn, the assembler would be free to fuse or to approximate.
