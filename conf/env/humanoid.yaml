@@ -2,12 +2,13 @@ id: Humanoid-v5
 
 tuned:
   any:
-    # Not tuned yet: most seeds still fall within 200 steps after four minutes.
-    policy: {hidden: [32], reads: [qpos, qvel]}
-    strategy: {population: 256, sigma: 0.02}
-    rollout: {max_steps: 500, survival_weight: 0}
-    tuning: {step_size: 0.007}
-    eval: {every: 20, episodes: 16}
-    stop: {generations: null, steps: 2e8}
+    policy: {hidden: [], reads: [qpos, qvel], whiten: true}
+    strategy: {population: 192, sigma: 0.04}
+    # With any of the bonus it learns to delay its fall. With shorter episodes it learns to fall just after them.
+    rollout: {max_steps: 400, survival_weight: 0}
+    tuning: {step_size: 0.003}
+    schedule: {sigma: {shape: cosine, generations: 1800, final: 0.4}}  # wide to find a gait, and narrow to speed it up
+    eval: {every: 40, episodes: 16}
+    stop: {generations: null, steps: 4.5e7}
   ga:
     strategy: {initial_sigma: 0.02}

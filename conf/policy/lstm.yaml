@@ -1,4 +1,5 @@
 _target_: evorun.networks.lstm.LSTM
 units: 8
 normalize: true
+whiten: false
 reads: null

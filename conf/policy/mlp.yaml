@@ -3,4 +3,5 @@ hidden: [32]
 activation: tanh
 layer_norm: false
 normalize: true
+whiten: false
 reads: null

@@ -6,7 +6,8 @@ from typing import Any
 from evorun.support.errors import UsageError
 
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
-_NEW_IN_2 = (("policy", "reads"), ("rollout", "max_steps"))  # which a preset must not fill in
+# A preset must not fill these in.
+_NEW_IN_2: dict[str, Any] = {"policy": {"reads": None, "whiten": False}, "rollout": {"max_steps": None}}
 
 
 def is_saved(config: dict[str, Any]) -> bool:
@@ -22,7 +23,7 @@ def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, 
     if isinstance(policy := config.get("policy"), dict) and isinstance(policy.get("_target_"), str):
         config = {**config, "policy": {**policy, "_target_": _moved(policy["_target_"])}}
     if version is None and is_saved(config):
-        added = {key: {name: None, **config[key]} for key, name in _NEW_IN_2 if isinstance(config.get(key), dict)}
+        added = {key: {**new, **config[key]} for key, new in _NEW_IN_2.items() if isinstance(config.get(key), dict)}
         return {**config, **added, "env": _env_from_format_1(config["env"], for_overriding), "format_version": 2}
     return config
 

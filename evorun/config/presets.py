@@ -34,6 +34,9 @@ def tuned(ours: list[Setting], yours: list[Setting], strategies: list[str], know
         found.append(Setting("stop.score", None, "the preset's was for the unchanged task"))
     if "env.wrappers" in flat(yours) and "policy.reads" in flat(found):
         found.append(Setting("policy.reads", None, "the preset's was for the unwrapped observation"))
+    chosen = flat(found + yours)
+    if flat(found).get("policy.whiten") and not (chosen.get("policy.reads") and chosen.get("policy.normalize", True)):
+        found.append(Setting("policy.whiten", False, "the preset's was for a few normalised inputs"))
     absent = _built_in_options() - flat(ours).keys()
     return [setting for setting in found + _from_tuned(yours, strategies, known) if setting.key not in absent]
 

@@ -61,6 +61,7 @@ class Component(Section):
 
 class Policy(Component):
     normalize: Flag
+    whiten: Flag = False
     reads: Annotated[list[Whole | str], Field(min_length=1)] | None = None
 
 

@@ -19,7 +19,7 @@ from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import first_seed
 from evorun.learners.base import Learner, Setup, Step
 from evorun.learners.states import snapshot
-from evorun.policies.normalizer import Normalizer
+from evorun.policies.normalizer import Normalizer, sums_size
 from evorun.policies.policy import PolicySpec
 from evorun.policies.saved import describe_spec, pack_policy, unpack_normalizer, unpack_policy
 from evorun.populations import DensePopulation, Population
@@ -50,14 +50,17 @@ class EvolutionLearner(Learner):
         wanted = {name: value for name, value in supplied.items() if name in inspect.signature(kind).parameters}
         strategy = self._strategy = kind(**wanted, **config.strategy.options)
         strategy.threads = run.compute.workers
-        self._normalizer = run.initial.normalizer if run.initial else Normalizer.empty(spec.network.inputs)
+        self._normalizer = run.initial.normalizer if run.initial else Normalizer.empty(spec.network.inputs, spec.whiten)
         self._normalize, self._described_spec, self._first_sigma = spec.normalize, describe_spec(spec), strategy.sigma
         self.backend, self._replayer = self._rollouts.name, Replayer()
         self.description = f"population {strategy.population:,}, {strategy.layout.size:,} parameters"
 
     def _require_memory(self, kind: type[Strategy], spec: PolicySpec) -> None:
         config, population = self._config, self._config.strategy.options.get("population", 1)
-        vectors, each_episode = kind.vectors_needed(population), 256 + 48 * spec.network.inputs * spec.normalize
+        vectors, each_episode = (
+            kind.vectors_needed(population),
+            256 + 24 * sums_size(spec.network.inputs, spec.normalize, spec.whiten),
+        )
         size = "policy.hidden" if "hidden" in config.policy.options else "the policy"
         anywhere = [
             (size + " or strategy.population" * (vectors >= population), 4 * vectors * spec.network.size),
@@ -96,7 +99,7 @@ class EvolutionLearner(Learner):
     def _at_once(
         self, play: Callable[..., Result], population: Population, seeds: Seeds, normalizer: Normalizer
     ) -> Result:
-        if self._rollouts.is_one_launch(len(population), seeds):
+        if self._rollouts.is_one_launch(len(population), seeds) and not normalizer.whitening:  # which uses the host
             return self._replayer.call(play, population, seeds, normalizer.to(self._run.compute.device))
         return play(population, seeds, normalizer)
 

@@ -14,6 +14,7 @@ from evorun.networks.mlp_network import network_of
 from evorun.networks.modules import build_module
 from evorun.policies import spaces
 from evorun.policies.policy import Policy, PolicySpec
+from evorun.policies.whitening import MAX_WHITENED_INPUTS
 from evorun.support.errors import UsageError
 from evorun.support.keys import derive_key
 
@@ -26,10 +27,17 @@ def policy_spec(config: Config, env: gym.Env[Any, Any], more_outputs: int = 0) -
     shape = observations.shape if isinstance(observations, gym.spaces.Box) else None
     if reads := policy.reads and _numbers_read(config, env, inputs):
         inputs, shape = len(reads), None
+    if policy.whiten and not policy.normalize:
+        raise UsageError("policy.whiten needs policy.normalize=true. Set that, or policy.whiten=false.")
+    if policy.whiten and inputs > MAX_WHITENED_INPUTS:
+        raise UsageError(
+            f"policy.whiten takes at most {MAX_WHITENED_INPUTS} inputs, and this policy has {inputs:,}. "
+            "Choose fewer with policy.reads, or set policy.whiten=false."
+        )
     network = network_of(policy.target, policy.options, shape or (inputs,), outputs + more_outputs)
     if not policy.target.startswith("evorun."):
         network.runner().forward(np.zeros(inputs, np.float32))  # fails now, and not in a worker
-    return PolicySpec(observations, actions, network, policy.normalize, reads=reads or None)
+    return PolicySpec(observations, actions, network, policy.normalize, reads=reads or None, whiten=policy.whiten)
 
 
 def _numbers_read(config: Config, env: gym.Env[Any, Any], size: int) -> tuple[int, ...]:
@@ -78,6 +86,8 @@ def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
         )
     if source.network.target != target.network.target:
         raise UsageError(f"init_from: that run's policy is a {source.network.target}. Choose that kind with policy=.")
-    old, new = ({**spec.network.options, "normalize": spec.normalize} for spec in (source, target))
+    old, new = (
+        {**spec.network.options, "normalize": spec.normalize, "whiten": spec.whiten} for spec in (source, target)
+    )
     if fixes := [f"policy.{key}={_as_typed(old[key])}" for key in old if old[key] != new.get(key)]:
         raise UsageError(f"init_from: that run has another policy. To match it, add {' '.join(fixes)}")

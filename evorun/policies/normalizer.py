@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from evorun.compute.arrays import Array, cast, device_of, library_of, one_if_zero, placed, varying
+from evorun.compute.arrays import HOST, Array, cast, device_of, library_of, one_if_zero, placed, varying
+from evorun.policies.whitening import Whitening, pair_count
 
 CLIP = 10.0  # standard deviations
 _BOUNDS = np.array(-CLIP, np.float32), np.array(CLIP, np.float32)  # NumPy is slower with plain numbers
@@ -19,15 +20,16 @@ class Normalizer:
     count: float | Array  # on a GPU it stays there, as an array of no dimension
     mean: Array
     variance: Array
+    whitening: Whitening | None = None
 
     @classmethod
-    def empty(cls, size: int) -> "Normalizer":
-        return cls(0, np.zeros(size), np.zeros(size))
+    def empty(cls, size: int, whiten: bool = False) -> "Normalizer":
+        return cls(0, np.zeros(size), np.zeros(size), Whitening.empty(size) if whiten else None)
 
     def to(self, device: str) -> "Normalizer":
         if device == device_of(self.mean):
             return self
-        return Normalizer(int(self.count), placed(self.mean, device), placed(self.variance, device))
+        return Normalizer(int(self.count), placed(self.mean, device), placed(self.variance, device), self.whitening)
 
     @cached_property
     def shift(self) -> Array:
@@ -41,17 +43,36 @@ class Normalizer:
         varies = std > (_CONSTANT_BELOW * abs(self.mean)).clip(min=1e-30)
         return cast(1 / xp.where(varies, std, 1.0), "float32")
 
+    @cached_property
+    def mixing(self) -> Array:
+        """What standardised inputs are multiplied by, or None."""
+        return self.whitening and placed(self.whitening.mixing, device_of(self.mean))
+
+    @cached_property
+    def factors(self) -> Array:
+        """For a kernel: `scale`, and then any `mixing`."""
+        return library_of(self.mean).concatenate([self.scale, self.mixing.ravel()]) if self.whitening else self.scale
+
     def merged(self, lengths: Array, sums: Array, usable: Array) -> "Normalizer":
         """Add the `usable` episodes (Chan et al. 1979). An input that had no value in one is left out of it.
 
-        `sums[episode]` holds the sums of (observation − shift), then the sums of its squares.
+        `sums[episode]` holds the sums of (observation − shift), then the sums of its squares. With whitening, the
+        sums of the standardised inputs' products follow.
         """
-        added, totals = _totals(lengths, sums, usable)
+        added, totals = _totals(lengths, sums[:, : 2 * len(self.mean)], usable)
         offset, square = totals.reshape(2, -1) / one_if_zero(added)
         share, gap = added / one_if_zero(self.count + added), self.shift + offset - self.mean
         spread = (square - offset**2).clip(min=0)
         variance = (1 - share) * self.variance + share * spread + share * (1 - share) * gap**2
-        return Normalizer(self.count + added.max(), self.mean + share * gap, variance)
+        if (whitening := self.whitening) and (steps := int(lengths[usable].sum())):
+            products = placed(sums[usable, 2 * len(self.mean) :].sum(axis=0), HOST) / steps
+            whitening = whitening.blended(products, steps / (int(self.count) + steps))
+        return Normalizer(self.count + added.max(), self.mean + share * gap, variance, whitening)
+
+
+def sums_size(inputs: int, normalize: bool, whiten: bool) -> int:
+    """How many sums an episode has for `Normalizer.merged`."""
+    return 2 * inputs * normalize + pair_count(inputs) * whiten
 
 
 def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
@@ -72,5 +93,6 @@ def made_finite(centred: Array) -> Array:
     return xp.where(xp.isnan(centred), 0.0, centred.clip(-HUGE, HUGE))
 
 
-def standardized(centred: Array, scale: Array) -> Array:
-    return (centred * scale).clip(*(_BOUNDS if type(centred) is np.ndarray else (-CLIP, CLIP)))
+def standardized(centred: Array, scale: Array, mixing: Array = None) -> Array:
+    inputs = (centred * scale).clip(*(_BOUNDS if type(centred) is np.ndarray else (-CLIP, CLIP)))
+    return inputs if mixing is None else inputs @ mixing

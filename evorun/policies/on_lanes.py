@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from gymnasium import Space, spaces
 
-from evorun.compiler.lanes import Lanes, Slots, Table, convert, inlined, negate, table_of, where
+from evorun.compiler.lanes import Floats, Lanes, Slots, Table, convert, inlined, local, negate, rolled, table_of, where
 from evorun.compiler.maths import clip, maximum, minimum
 from evorun.policies.actions import box_mapping
 from evorun.policies.normalizer import CLIP, HUGE
@@ -27,6 +27,25 @@ def action_ranges(space: Space[Any]) -> Table[ActionRange]:
 def network_input(centred: Lanes, scale: float, normalize: bool) -> Lanes:
     known = where(centred == centred, centred, 0.0)
     return clip(known * scale, -CLIP, CLIP) if normalize else clip(known, -HUGE, HUGE)
+
+
+@inlined
+def add_products(inputs: Slots[Lanes], sums: Slots[Lanes], at: int) -> None:
+    for i in range(rolled(len(inputs))):
+        for j in range(i + 1):
+            sums[at + j] += convert(sums[0], inputs[i] * inputs[j])
+        at += i + 1
+
+
+@inlined
+def mix(inputs: Slots[Lanes], factors: Floats) -> None:
+    """`factors` is the normalizer's."""
+    size, plain = len(inputs), local(inputs[0], len(inputs))
+    for j in range(size):
+        plain[j], inputs[j] = inputs[j], 0.0
+    for i in range(rolled(size)):
+        for j in range(size):
+            inputs[j] += plain[i] * factors[(i + 1) * size + j]
 
 
 @inlined

@@ -24,6 +24,7 @@ class PolicySpec:
     normalize: bool
     masked: bool | None = False  # whether its environment masks actions; None if it was trained to ignore that
     reads: tuple[int, ...] | None = None  # the numbers of the flat observation that the network gets, if not all
+    whiten: bool = False
 
 
 class Policy:
@@ -55,4 +56,6 @@ class Policy:
         return self._choose(self.outputs(made_finite(self.encode(observation) - self.normalizer.shift)), mask)
 
     def outputs(self, centred: Vector) -> Vector:
-        return self._runner.forward(standardized(centred, self.normalizer.scale) if self.spec.normalize else centred)
+        if self.spec.normalize:
+            centred = standardized(centred, self.normalizer.scale, self.normalizer.mixing)
+        return self._runner.forward(centred)

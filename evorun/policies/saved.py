@@ -10,12 +10,15 @@ from evorun.networks.mlp_network import network_of
 from evorun.policies import spaces
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec
+from evorun.policies.whitening import Whitening
 
 
 def pack_policy(spec: dict[str, Any], parameters: torch.Tensor, normalizer: Normalizer) -> dict[str, Any]:
     """`spec` is from `describe_spec`."""
     mean, variance = torch.as_tensor(normalizer.mean), torch.as_tensor(normalizer.variance)
     statistics = {"count": int(normalizer.count), "mean": mean, "variance": variance}
+    if normalizer.whitening:
+        statistics["whitening"] = list(map(torch.as_tensor, normalizer.whitening))
     return {"spec": spec, "parameters": parameters, "normalizer": statistics}
 
 
@@ -31,7 +34,8 @@ def describe_spec(spec: PolicySpec) -> dict[str, Any]:
 
 
 def unpack_normalizer(saved: dict[str, Any]) -> Normalizer:
-    return Normalizer(saved["count"], placed(saved["mean"], HOST), placed(saved["variance"], HOST))
+    whitening = Whitening(*(placed(part, HOST) for part in saved["whitening"])) if "whitening" in saved else None
+    return Normalizer(saved["count"], placed(saved["mean"], HOST), placed(saved["variance"], HOST), whitening)
 
 
 def unpack_policy(saved: dict[str, Any]) -> Policy:
@@ -43,5 +47,6 @@ def unpack_policy(saved: dict[str, Any]) -> Policy:
         described["normalize"],
         described["masked"],
         tuple(described.get("reads", ())) or None,
+        "whitening" in saved["normalizer"],
     )
     return Policy(spec, placed(saved["parameters"], HOST), unpack_normalizer(saved["normalizer"]))

@@ -57,6 +57,7 @@ class _Exported(nn.Module):
         self.network = Step(spec.network, policy.parameters).requires_grad_(False)
         self.register_buffer("shift", torch.tensor(policy.normalizer.shift))
         self.register_buffer("scale", torch.tensor(policy.normalizer.scale))
+        self.register_buffer("mixing", torch.tensor(policy.normalizer.mixing) if spec.whiten else None)
         self._observations = dict(_parts(spec.observation_space, "observation"))
         actions = dict(_parts(spec.action_space, "action"))
         self._decode, self._outputs = decoder(spaces.Tuple(actions.values()), torch), spaces.flatdim(spec.action_space)
@@ -73,7 +74,7 @@ class _Exported(nn.Module):
         given = dict(zip(self.input_shapes, tensors, strict=True))
         inputs = torch.cat([_encoded(space, given[name]) for name, space in self._observations.items()], dim=1)
         inputs = made_finite((inputs[:, list(self._spec.reads)] if self._spec.reads else inputs) - self.shift)
-        inputs = standardized(inputs, self.scale) if self._spec.normalize else inputs
+        inputs = standardized(inputs, self.scale, self.mixing) if self._spec.normalize else inputs
         outputs, state = self.network(inputs, given.get("state"))
         outputs = outputs[:, : self._outputs]  # a self-play network's value comes after
         outputs = masked(outputs, given[self._mask_name] > 0) if self._spec.masked else outputs

@@ -12,7 +12,7 @@ from evorun.environments.seeding import made_with_seed, seed_global_generators, 
 from evorun.networks.base import Vector
 from evorun.policies.actions import action_chooser
 from evorun.policies.masks import MASK_KEY
-from evorun.policies.normalizer import made_finite
+from evorun.policies.normalizer import Normalizer, made_finite, standardized
 from evorun.policies.policy import PolicySpec
 from evorun.policies.spaces import observation_encoder
 from evorun.populations.noise import CHUNK_FLOATS
@@ -33,19 +33,21 @@ class Arena:
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
 
-    def episode(self, seed: int, shift: Vector, max_steps: int) -> Episode:
-        """Yields each flat observation less `shift`, and is sent the network's outputs for it."""
+    def episode(self, seed: int, normalizer: Normalizer, max_steps: int) -> Episode:
+        """Yields each flat observation less the normalizer's shift, and is sent the network's outputs for it."""
         env, encode, choose, normalize = self._clean_env(seed), self._encode, self._choose, self._normalize
         observation, info = env.reset(seed=seed)
         total, length, survival_bonus, non_finite, masked = 0.0, 0, 0.0, 0, False
         seen: list[Any] = []
-        moments, most_seen = np.zeros((3, len(shift) * normalize)), max(1, CHUNK_FLOATS // len(shift))
+        shift, tally = normalizer.shift, _Tally(normalizer)
+        most_seen = max(1, CHUNK_FLOATS // len(shift))
         ended, read_bonus, max_steps = False, survival_bonus_reader(env), min(max_steps, self._step_limit)
         while not ended:
             centred = encode(observation) - shift
             if normalize:
                 if len(seen) == most_seen:  # a long episode of images would not fit in memory
-                    moments, seen = moments + _moments(seen), []
+                    tally.add(seen)
+                    seen = []
                 seen.append(centred)
             if odd := len(centred) - np.count_nonzero(np.isfinite(centred)):
                 centred, non_finite = made_finite(centred), non_finite + int(odd)
@@ -56,9 +58,14 @@ class Arena:
             survival_bonus += read_bonus(info or {}) or 0.0
             length += 1
             ended = terminated or truncated or length >= max_steps
-        counts, *sums = moments + _moments(seen) if seen else moments
-        with np.errstate(invalid="ignore", divide="ignore"):  # an input's finite values stand in for its others
-            return total, length, [survival_bonus], (np.array(sums) * (length / counts)).ravel(), non_finite, masked
+        return (
+            total,
+            length,
+            [survival_bonus],
+            tally.add(seen).sums(length) if normalize else np.zeros(0),
+            non_finite,
+            masked,
+        )
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
         if self._reuse:
@@ -78,11 +85,28 @@ def episodes_of(records: list[Record]) -> Episodes:
     return Episodes(*map(np.array, zip(*records, strict=True)))
 
 
-def _moments(centred: list[Any]) -> Any:
-    """For each input: how many of its values are finite, their sum, and that of their squares."""
-    table = np.array(centred)
-    finite = np.isfinite(table)
-    table[~finite] = 0
-    return np.array(
-        [finite.sum(axis=0), table.sum(axis=0, dtype=float), np.einsum("ij,ij->j", table, table, dtype=float)]
-    )
+class _Tally:
+    """An episode's sums for the normalizer."""
+
+    def __init__(self, normalizer: Normalizer) -> None:
+        self._normalizer = normalizer
+        self._moments: Any = (
+            0  # for each input: how many of its values are finite, their sum, and that of their squares
+        )
+        self._products: Any = 0
+
+    def add(self, centred: list[Any]) -> "_Tally":
+        table = np.array(centred)
+        if self._normalizer.whitening:
+            inputs = standardized(made_finite(table), self._normalizer.scale)
+            self._products += np.einsum("ti,tj->ij", inputs, inputs, dtype=float)[np.tril_indices(table.shape[1])]
+        finite = np.isfinite(table)
+        table[~finite] = 0
+        squares = np.einsum("ij,ij->j", table, table, dtype=float)
+        self._moments += np.array([finite.sum(axis=0), table.sum(axis=0, dtype=float), squares])
+        return self
+
+    def sums(self, length: int) -> Any:
+        with np.errstate(invalid="ignore", divide="ignore"):  # an input's finite values stand in for its others
+            sums = (self._moments[1:] * (length / self._moments[0])).ravel()
+        return np.append(sums, self._products) if self._normalizer.whitening else sums

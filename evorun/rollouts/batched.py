@@ -43,9 +43,13 @@ class BatchedRollouts(Rollouts):
         self._network.begin(torch.as_tensor(population.to(self._device).rows()), seeds.per_member)
         offsets, workers = seeds.offsets(population).ravel().tolist(), self._pool.count
         inputs = np.zeros((len(offsets), self._spec.network.inputs), np.float32)
-        scale = torch.as_tensor(normalizer.scale, device=self._device)
+        factors = [
+            torch.as_tensor(factor, device=self._device)
+            for factor in (normalizer.scale, normalizer.mixing)
+            if factor is not None
+        ]
         assigned = [{n: seeds.first + offsets[n] for n in range(w, len(offsets), workers)} for w in range(workers)]
-        turns: list[Turn] = self._pool.each("begin", [(some, normalizer.shift, seeds.max_steps) for some in assigned])
+        turns: list[Turn] = self._pool.each("begin", [(some, normalizer, seeds.max_steps) for some in assigned])
         records: dict[int, Record] = {}
         while True:
             for turn in turns:
@@ -55,7 +59,7 @@ class BatchedRollouts(Rollouts):
             if len(records) == len(offsets):
                 return [records[number] for number in range(len(offsets))]
             batch = torch.as_tensor(inputs, device=self._device).unflatten(0, (len(population), seeds.per_member))
-            batch = standardized(batch, scale) if self._spec.normalize else batch
+            batch = standardized(batch, *factors) if self._spec.normalize else batch
             outputs = placed(self._network.forward(batch).flatten(0, 1), HOST)
             turns = self._pool.each("step", [({n: outputs[n] for n in turn.observed},) for turn in turns])
 

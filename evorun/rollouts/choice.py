@@ -74,7 +74,7 @@ def _leaves_the_gpu(config: Config, rollouts: GpuRollouts, device: str) -> bool:
     if config.backend == "auto" and rollouts.episode_work > _TRANSFER_WORK:
         _log.info(
             "Episodes are played on the CPU, and only the update runs on %s: it would get only %d at once, "
-            "which is slower than 16 cores. %s, or insist with backend=compiled.",
+            "which is probably slower than 16 cores. %s, or insist with backend=compiled.",
             *(device, at_once, advice),
         )
         return True

@@ -23,7 +23,10 @@ from evorun.tasks.task import Task
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
 _BLOCK_WORK = 2**34  # multiplications in one call, about a second: signals wait until it returns
+_WORK_WORTH_A_THREAD = 2**22  # which takes a quarter of a millisecond to wake and to wait for
 _CACHE_LINE = 64
+_FEW_EPISODES_A_LANE, _MOST_TURNS, _LEAST_TURN_STEPS = 32, 16, 32
+_WORK_WORTH_A_MOVE = 300  # multiplications in a turn, for each number that is copied to begin it
 
 
 def lane_count(task: Task, network: Network, dtype: str) -> int:
@@ -39,7 +42,8 @@ def lane_count(task: Task, network: Network, dtype: str) -> int:
 def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kernel.Plan:
     """Raises `Unsupported` where a kernel would not be exact."""
     task, network = compiled_task(env), policy.network
-    plan = kernel.Plan(task, network, dtype, lane_count(task, network, dtype), policy.normalize, policy.reads)
+    width = lane_count(task, network, dtype)
+    plan = kernel.Plan(task, network, dtype, width, policy.normalize, policy.reads, policy.whiten)
     network.on_lanes(plan.width)  # raises for a network that has no compiled form
     if step_limit(env) > kernel.MAX_STEPS:
         raise Unsupported(f"compiled episodes last at most {kernel.MAX_STEPS:,} steps")
@@ -89,11 +93,23 @@ class CompiledRollouts(Rollouts):
         starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
         records = np.empty((len(starts), self.plan.record_size))
         max_steps = min(self._max_steps, seeds.max_steps)
-        counts = (np.zeros(1, np.int64), len(starts), seeds.per_member, max_steps, self._starts.are_states)
-        inputs = (starts, population.rows(self._threads), normalizer.shift, normalizer.scale, self._places)
-        threads = min(self._threads, -(-len(starts) // self.plan.width))
-        on_threads(lambda thread: self._kernel(*counts, *inputs, self._buffers[thread], records), threads)
+        work = len(starts) * max_steps * (self._size + self.plan.task.cost)
+        threads = min(self._threads, -(-len(starts) // self.plan.width), -(-work // _WORK_WORTH_A_THREAD))
+        turns = self._turns_each(len(starts) / (threads * self.plan.width), max_steps)
+        set_aside = np.empty((len(starts) * (turns > 1), self.plan.task.state_size))
+        counts = (np.zeros(turns * len(starts), np.int64), len(starts), seeds.per_member, max_steps, turns)
+        inputs = (self._starts.are_states, starts, population.rows(self._threads), normalizer.shift, normalizer.factors)
+        on_threads(
+            lambda n: self._kernel(*counts, *inputs, self._places, self._buffers[n], set_aside, records), threads
+        )
         return episodes_in(self.plan, records)
+
+    def _turns_each(self, episodes_a_lane: float, max_steps: int) -> int:
+        """Episodes that advance in turns end together, so no lane waits for one that began last. No bit changes."""
+        if not (self.plan.takes_turns and 1 < episodes_a_lane <= _FEW_EPISODES_A_LANE):
+            return 1
+        steps_worth_a_move = _WORK_WORTH_A_MOVE * (self._size + self.plan.record_size) // self.plan.task.cost
+        return max(1, min(_MOST_TURNS, max_steps // max(_LEAST_TURN_STEPS, steps_worth_a_move)))
 
     def _least_block(self) -> int:
         return 2 * self._threads * self.plan.width

@@ -32,10 +32,11 @@ from evorun.compiler.lanes import (
 from evorun.compiler.maths import is_finite
 from evorun.compiler.target import WARP_REGISTERS
 from evorun.networks.base import Forward, Network
-from evorun.policies.on_lanes import action_ranges, choose, network_input
+from evorun.policies.normalizer import sums_size
+from evorun.policies.on_lanes import action_ranges, add_products, choose, mix, network_input
 from evorun.tasks.task import Random, Task
 
-# An episode's record: these two numbers, its measures, and the sums and the sums of squares of its observations.
+# An episode's record: these two numbers, its measures, and the sums of its observations for the normalizer.
 RETURN, LENGTH, MEASURES = range(3)
 MAX_STEPS = 2**24  # float32 counts exactly up to here
 _IDLE = -1
@@ -51,6 +52,12 @@ class Plan(NamedTuple):
     width: int  # episodes side by side: in a core's lanes, or in a GPU's warp
     normalize: bool
     reads: tuple[int, ...] | None = None
+    whiten: bool = False
+
+    @property
+    def takes_turns(self) -> bool:
+        """Whether episodes can be set aside and taken up again. Looking out for that would slow a cheap task."""
+        return self.task.cost >= 1000
 
     @property
     def sums_at(self) -> int:
@@ -58,7 +65,7 @@ class Plan(NamedTuple):
 
     @property
     def record_size(self) -> int:
-        return self.sums_at + (2 * self.network.inputs if self.normalize else 0)
+        return self.sums_at + sums_size(self.network.inputs, self.normalize, self.whiten)
 
 
 def _beginning(task: Task) -> Callable[..., None]:
@@ -66,15 +73,15 @@ def _beginning(task: Task) -> Callable[..., None]:
     state_size, normals = task.state_size, task.normals
 
     @inlined
-    def begin(starts: Doubles, episode: int, are_states: int, state: Slots[Lanes]) -> None:
-        """For one lane of float64. An episode's row of `starts` holds its random numbers, or else its state."""
-        at, random = episode * (state_size + normals), Random(local(_ONE_LANE, state_size), local(_ONE_LANE, normals))
+    def begin(row: Doubles, are_states: int, state: Slots[Lanes]) -> None:
+        """For one lane of float64. The row holds an episode's random numbers, or else its state."""
+        random = Random(local(_ONE_LANE, state_size), local(_ONE_LANE, normals))
         for i in range(state_size):
-            random.uniform[i] = load(_ONE_LANE, starts, at + i)
+            random.uniform[i] = load(_ONE_LANE, row, i)
             state[i] = random.uniform[i] if are_states else _ONE_LANE
-        for i in range(normals):
-            random.normal[i] = load(_ONE_LANE, starts, at + state_size + i)
         if not are_states:
+            for i in range(normals):
+                random.normal[i] = load(_ONE_LANE, row, state_size + i)
             reset(constants, state, random)
 
     return begin
@@ -86,11 +93,11 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
     observe, step, ranges = task.observe, task.step, action_ranges(task.action_space)
     input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
     observation_size, reads = flatdim(task.observation_space), Table(plan.reads or range(input_size))
-    normalize, measure_count, sums_at = plan.normalize, len(task.measures), plan.sums_at
+    normalize, whiten, measure_count, sums_at = plan.normalize, plan.whiten, len(task.measures), plan.sums_at
 
     @inlined
     def advance(
-        weights: Floats, shift: Floats, scale: Floats, max_steps: int, state: Slots[Lanes], record: Slots[Lanes]
+        weights: Floats, shift: Floats, factors: Floats, max_steps: int, state: Slots[Lanes], record: Slots[Lanes]
     ) -> Mask:
         """Observe, act and record. Returns the lanes whose episodes have ended."""
         observation, action, measures = (
@@ -102,11 +109,14 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
         observe(constants, state, observation)
         for i in range(input_size):
             centred = convert(single, observation[reads[i]]) - shift[i]
-            inputs[i] = network_input(centred, scale[i], normalize)
+            inputs[i] = network_input(centred, factors[i], normalize)
             if normalize:
                 deviation = convert(zero, centred)
                 record[sums_at + i] += deviation
                 record[sums_at + input_size + i] += deviation * deviation
+        if whiten:
+            add_products(inputs, record, sums_at + 2 * input_size)
+            mix(inputs, factors)
         forward(weights, inputs, outputs)
         choose(ranges, outputs, action)
         for i in range(measure_count):
@@ -123,26 +133,52 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
     return advance
 
 
+@inlined
+def _next_turn(arrivals: Integers, last: int, episode_count: int, turn_count: int) -> int:
+    """`last` is the turn of an episode that the lane has just set aside, or `_IDLE`.
+
+    Turn t is a stretch of episode t % `episode_count`. `arrivals[0]` counts the turns given out. A later turn of an
+    episode awaits two lanes, the one that is given it and the one that played the turn before. The second plays it.
+    """
+    if last != _IDLE and take_ticket(from_offset(arrivals, last + episode_count)):
+        return last + episode_count
+    while True:
+        turn = take_ticket(arrivals)
+        if turn >= turn_count:
+            return _IDLE
+        if turn < episode_count or take_ticket(from_offset(arrivals, turn)):
+            return turn
+
+
+@inlined
+def _save_lane(values: Slots[Lanes], lane: int, saved: Doubles) -> None:
+    for i in range(len(values)):
+        saved[i] = lane_value(values[i], lane)
+
+
 def episode_kernel(plan: Plan) -> Kernel:
     zero, advance = Zero(plan.dtype, plan.width), _one_step(plan, plan.network.on_lanes(plan.width).forward)
     width, state_size, record_size = plan.width, plan.task.state_size, plan.record_size
-    parameter_count, begin = plan.network.size, _beginning(plan.task)
+    parameter_count, begin, row_size = plan.network.size, _beginning(plan.task), state_size + plan.task.normals
+    takes_turns = plan.takes_turns
 
     def play(
-        next_episode: Integers,
+        arrivals: Integers,
         episode_count: int,
         episodes_per_member: int,
         max_steps: int,
+        turns_each: int,
         are_states: int,
         starts: Doubles,
         members: Floats,
         shift: Floats,
-        scale: Floats,
+        factors: Floats,
         places: Integers,
         weights: Floats,
+        set_aside: Doubles,
         records: Doubles,
     ) -> None:
-        """Play episodes until none is left. Threads share `next_episode`; each has its own `weights`."""
+        """Play turns until none is left. Each thread has its own `weights`, and shares the rest."""
         state, record = local(zero, state_size), local(zero, record_size)
         playing, start = local(0, width), local(_ONE_LANE, state_size)
         for lane in range(width):
@@ -151,35 +187,41 @@ def episode_kernel(plan: Plan) -> Kernel:
             state[i] = zero
         for i in range(record_size):
             record[i] = zero
-        done, busy = lane_numbers(zero) >= 0.0, 0
+        ended, busy = lane_numbers(zero) >= 0.0, 0
+        stops, turn_steps = zero, (max_steps + turns_each - 1) // turns_each
 
         while True:
-            if any_lane(done):
-                for lane in range(rolled(width)):
-                    if not lane_value(done, lane):
-                        continue
-                    if playing[lane] != _IDLE:
-                        for i in range(record_size):
-                            records[playing[lane] * record_size + i] = lane_value(record[i], lane)
-                        playing[lane], busy = _IDLE, busy - 1
-                    episode = take_ticket(next_episode)
-                    if episode < episode_count:
-                        playing[lane], busy = episode, busy + 1
-                        member = episode // episodes_per_member
-                        for p in range(parameter_count):
-                            weights[places[p] + lane] = members[member * parameter_count + p]
+            free = ended | (record[LENGTH] >= stops) if takes_turns else ended
+            for lane in range(rolled(width) if any_lane(free) else 0):
+                if not lane_value(free, lane):
+                    continue
+                turn, this_lane = playing[lane], lane_numbers(zero) == lane
+                if turn != _IDLE:
+                    episode, busy = turn % episode_count, busy - 1
+                    _save_lane(record, lane, from_offset(records, episode * record_size))
+                    if not takes_turns or lane_value(ended, lane):
+                        turn = _IDLE
                     else:
-                        episode = 0  # an idle lane restarts too, so that its physics stays tame
-                    begin(starts, episode, are_states, start)
-                    this_lane = lane_numbers(zero) == lane
-                    for i in range(state_size):
-                        state[i] = where(this_lane, lane_value(start[i], 0), state[i])
-                if busy == 0:
-                    return
+                        _save_lane(state, lane, from_offset(set_aside, episode * state_size))
+                turn = playing[lane] = _next_turn(arrivals, turn, episode_count, turns_each * episode_count)
+                earlier_turns, episode = divmod(max(turn, 0), episode_count)  # an idle lane restarts too, to stay tame
+                if turn != _IDLE:
+                    member, busy = episode // episodes_per_member, busy + 1
+                    for p in range(parameter_count):
+                        weights[places[p] + lane] = members[member * parameter_count + p]
+                if takes_turns and earlier_turns:
+                    begin(from_offset(set_aside, episode * state_size), True, start)
+                else:
+                    begin(from_offset(starts, episode * row_size), are_states, start)
+                for i in range(state_size):
+                    state[i] = where(this_lane, lane_value(start[i], 0), state[i])
                 for i in range(record_size):
-                    record[i] = where(done, 0.0, record[i])
-
-            done = advance(weights, shift, scale, max_steps, state, record)
+                    so_far = records[episode * record_size + i] if takes_turns and earlier_turns else 0.0
+                    record[i] = where(this_lane, so_far, record[i])
+                stops = where(this_lane, (earlier_turns + 1) * turn_steps, stops)
+            if busy == 0:
+                return
+            ended = advance(weights, shift, factors, max_steps, state, record)
 
     return play
 
@@ -204,7 +246,7 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
         starts: Doubles,
         members: Floats,
         shift: Floats,
-        scale: Floats,
+        factors: Floats,
         records: Doubles,
         ended: Integers,
     ) -> None:
@@ -214,7 +256,7 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
         member = episode // episodes_per_member
         weights = from_offset(members, member // width * buffer_size + member % width)
         start, state, record = local(_ONE_LANE, state_size), local(zero, state_size), local(zero, record_size)
-        begin(starts, episode, are_states, start)
+        begin(from_offset(starts, episode * row_size), are_states, start)
         for i in range(state_size):
             state[i] = convert(zero, start[i])
         for i in range(record_size):
@@ -222,13 +264,11 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
         while True:
             # The compiler loads the weights once, before the loop, unless their place seems to change.
             place = weights if fit_in_registers else from_offset(weights, rolled(steps) - steps)
-            done, steps = any_lane(advance(place, shift, scale, max_steps, state, record)), steps - 1
+            done, steps = any_lane(advance(place, shift, factors, max_steps, state, record)), steps - 1
             if done | (steps == 0):
                 break
         ended[episode] = done
-        for i in range(state_size):
-            starts[episode * row_size + i] = lane_value(state[i], 0)
-        for i in range(record_size):
-            records[episode * record_size + i] = lane_value(record[i], 0)
+        _save_lane(state, 0, from_offset(starts, episode * row_size))
+        _save_lane(record, 0, from_offset(records, episode * record_size))
 
     return play

@@ -22,7 +22,7 @@ from evorun.rollouts.starts import Starts
 from evorun.tasks.task import Task
 
 _MOST_THREADS = 2**20  # in one launch; several times what a GPU runs at once
-# Multiplications in a launch, and in one of its threads. A signal waits for a launch: up to a second on an H100.
+# Multiplications in a launch, and in one of its threads. A signal waits for a launch: an estimated second at most.
 _LAUNCH_WORK, _THREAD_WORK = 2**37, 2**24
 # For an H100 beside 16 cores. It ignores the workers, which must change no bit.
 _THREADS_TO_MATCH_THE_HOST = 2048
@@ -30,7 +30,7 @@ _STACK_THAT_IS_CACHED = 1000  # floats; beyond that, a thread mostly waits for m
 
 
 def episodes_per_warp(task: Task, network: Network) -> int:
-    """From measurements. One thread is slow to read a large network, and a whole warp repeats the physics."""
+    """An estimate. One thread is slow to read a large network, and a whole warp repeats the physics."""
     return 1 if network.size > 400 + 3 * task.cost and network.fills_lanes_alone else WARP
 
 
@@ -75,7 +75,7 @@ class GpuRollouts(Rollouts):
         starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
         threads = len(starts)
         records, ended = starts.new_zeros((threads, self.plan.record_size)), starts.new_zeros(threads, dtype=torch.long)
-        arrays = (starts, self._arranged(population.rows()), normalizer.shift, normalizer.scale, records, ended)
+        arrays = (starts, self._arranged(population.rows()), normalizer.shift, normalizer.factors, records, ended)
         steps, max_steps = self._steps_in_a_launch(threads), min(self._max_steps, seeds.max_steps)
         for played in range(0, max_steps, steps):
             if played and ended.all():  # this waits too

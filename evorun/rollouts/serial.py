@@ -48,7 +48,7 @@ class SerialRollouts(Rollouts):
     def _episode(self, seed: int, max_steps: int) -> Record:
         assert self._arena
         policy, had_torch = self._policy, "torch" in sys.modules
-        episode = self._arena.episode(seed, policy.normalizer.shift, max_steps)
+        episode = self._arena.episode(seed, policy.normalizer, max_steps)
         centred = next(episode)
         policy.reset()
         try:

@@ -9,6 +9,7 @@ from numpy.random.mtrand import set_bit_generator
 
 from evorun.environments.making import EnvMaker
 from evorun.networks.base import Vector
+from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.arena import Arena, Episode, Record
 
@@ -29,10 +30,10 @@ class Stepper:
         self._numpy_generators: dict[int, np.random.MT19937] = {}
         self._states: dict[int, tuple[Any, torch.Tensor]] = {}  # Python's and torch's
 
-    def begin(self, seeds: dict[int, int], shift: Vector, max_steps: int) -> Turn:
+    def begin(self, seeds: dict[int, int], normalizer: Normalizer, max_steps: int) -> Turn:
         self._arenas += [Arena(self._env_maker, self._spec) for _ in range(len(seeds) - len(self._arenas))]
         self._episodes = {
-            n: arena.episode(seeds[n], shift, max_steps) for n, arena in zip(seeds, self._arenas, strict=False)
+            n: arena.episode(seeds[n], normalizer, max_steps) for n, arena in zip(seeds, self._arenas, strict=False)
         }
         self._numpy_generators |= {n: np.random.MT19937() for n in seeds.keys() - self._numpy_generators.keys()}
         return self.step(dict.fromkeys(seeds))

@@ -167,7 +167,7 @@ def test_a_saved_config_takes_nothing_from_a_preset(run, env):
     assert repeated == {
         **saved,
         "env": {**saved["env"], "model_checksum": None},
-        "policy": {**saved["policy"], "_target_": "evorun.networks.mlp.MLP", "reads": None},
+        "policy": {**saved["policy"], "_target_": "evorun.networks.mlp.MLP", "reads": None, "whiten": False},
         "rollout": {**saved["rollout"], "max_steps": None},
         "format_version": 2,
         "device": "cuda",

@@ -81,6 +81,16 @@ def test_state_lives_on_the_gpu_and_only_metrics_leave_it(method, transfers):
         assert all(tensor.is_cuda for tensor in tensors_in(learner.state_dict()))
 
 
+@pytest.mark.parametrize("backend", ["compiled", "gymnasium"])
+def test_a_whitened_policy_trains_as_on_the_cpu(backend, monkeypatch):
+    monkeypatch.setattr(MlpNetwork, "batched_from", 1)
+    train = f"train {TINY} policy.whiten=true backend={backend} workers=1 stop.generations=4"
+    for device in ("cpu", "cuda"):
+        evorun(f"{train} device={device} --out {device}")
+    np.testing.assert_allclose(last_parameters("cuda"), last_parameters("cpu"), atol=1e-4)
+    assert rows("cuda")[-1]["return_mean"] == pytest.approx(rows("cpu")[-1]["return_mean"], rel=1e-4)
+
+
 @pytest.mark.parametrize("strategy", EVOLUTION)
 def test_a_run_resumes_exactly_on_the_gpu_and_goes_on_on_either_device(strategy):
     train = f"train {TINY} strategy={strategy}"

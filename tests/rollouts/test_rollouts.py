@@ -48,6 +48,7 @@ def test_threads_blocks_and_neighbours_change_no_bit(monkeypatch):
     expected = CompiledRollouts(env, spec, 1, "float32").play(population, Seeds(5, 2), normalizer)
     assert len(set(expected.lengths)) > 20
     monkeypatch.setattr(compiled, "_BLOCK_FLOATS", 1)
+    monkeypatch.setattr(compiled, "_WORK_WORTH_A_THREAD", 1)
     rollouts = CompiledRollouts(env, spec, 3, "float32")
     assert_same_bits(rollouts.play(population, Seeds(5, 2), normalizer), expected)
     alone = rollouts.play(population.part(7, 8), Seeds(5, 2), normalizer)
@@ -55,6 +56,20 @@ def test_threads_blocks_and_neighbours_change_no_bit(monkeypatch):
     many = rollouts.play(population.part(0, 2), Seeds(5, 300), normalizer)
     monkeypatch.setattr(compiled, "_BLOCK_WORK", 1)
     assert_same_bits(rollouts.play(population.part(0, 2), Seeds(5, 300), normalizer), many)
+
+
+@pytest.mark.parametrize("env_id", ["Hopper-v5", "HalfCheetah-v5"])  # episodes of many lengths, and of one
+def test_episodes_that_take_turns_have_the_same_bits(env_id, monkeypatch):
+    env, spec, population, normalizer = setting(EnvSpec(env_id, max_steps=150), (), members=60)
+    assert CompiledRollouts(env, spec, 2, "float32")._turns_each(4, 150) > 1
+
+    def played(turns, threads):
+        monkeypatch.setattr(CompiledRollouts, "_turns_each", lambda *_: turns)
+        return CompiledRollouts(env, spec, threads, "float32").play(population, Seeds(5, 1), normalizer)
+
+    whole = played(1, 1)
+    for turns, threads in [(4, 1), (16, 2), (150, 2), (150, 7), (37, 8)] * 3:
+        assert_same_bits(played(turns, threads), whole)
 
 
 def test_the_kernel_source_also_runs_as_plain_python():
@@ -65,7 +80,9 @@ def test_the_kernel_source_also_runs_as_plain_python():
     starts, records = Starts(plan.task).draw(0, np.arange(6) // 2), np.empty((6, plan.record_size))
     _, places, size, _ = plan.network.on_lanes(1)
     inputs = (starts.ravel(), population.rows().ravel(), normalizer.shift, normalizer.scale, places)
-    episode_kernel(plan)(np.zeros(1, np.int64), 6, 1, 30, False, *inputs, np.zeros(size, np.float32), records.ravel())
+    episode_kernel(plan)(
+        np.zeros(6, np.int64), 6, 1, 30, 1, False, *inputs, np.zeros(size, np.float32), None, records.ravel()
+    )
     assert np.array_equal(records[:, 0], expected.returns)
 
 
