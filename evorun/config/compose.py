@@ -33,7 +33,10 @@ class Draft(NamedTuple):
         given, preset = flat(self.yours), flat(self.preset)
         _refuse_other_kind(given, preset)
         config = check_whole(self.tree.job(), self._is_helper)
-        changed = [key for key, value in leaves(config.plain()) if key in given and preset.get(key) != value]
+        # A file may repeat a default that a preset has replaced, or what an earlier preset had.
+        saved = [setting for layer in self.selection.layers if layer.file.is_saved for setting in layer.settings]
+        usual = [item for setting in self.preset + saved for item in flat([setting]).items()]
+        changed = [key for key, value in leaves(config.plain()) if key in given and (key, value) not in usual]
         _refuse_idle_settings(config, changed)
         return config
 

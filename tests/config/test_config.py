@@ -175,6 +175,12 @@ def test_a_saved_config_takes_nothing_from_a_preset(run, env):
     assert with_file(yaml.dump(repeated)) == repeated
 
 
+def test_a_presets_schedule_can_be_turned_off_by_the_plain_defaults():
+    plain = resolved("env=hopper")["schedule"]
+    assert resolved("env=ant")["schedule"] != plain
+    assert with_file(yaml.dump({"schedule": plain}), "env=ant")["schedule"] == plain
+
+
 def test_on_a_gpu_a_compiled_preset_has_a_larger_population_and_as_many_generations():
     def sizes(line):
         config = resolved(line)

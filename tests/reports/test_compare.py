@@ -146,6 +146,7 @@ def test_formats_and_checksums_split_runs_only_when_their_models_differ():
         file = copied_run(f"all/{name}") / "config.yaml"
         edit(file, "xml_checksum: null", "xml_checksum: top" + f"\n  model_checksum: {compiled}" * bool(compiled))
         edit(file, "device:", "format_version: 2\n" * bool(compiled) + "device:")
+        edit(file, "normalize:", "whiten: false\n  " * bool(compiled) + "normalize:")
 
     for name, compiled in (("released", None), ("new", "x86-a"), ("elsewhere", "arm-b")):
         with_model(name, compiled)

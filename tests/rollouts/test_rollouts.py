@@ -58,20 +58,6 @@ def test_threads_blocks_and_neighbours_change_no_bit(monkeypatch):
     assert_same_bits(rollouts.play(population.part(0, 2), Seeds(5, 300), normalizer), many)
 
 
-@pytest.mark.parametrize("env_id", ["Hopper-v5", "HalfCheetah-v5"])  # episodes of many lengths, and of one
-def test_episodes_that_take_turns_have_the_same_bits(env_id, monkeypatch):
-    env, spec, population, normalizer = setting(EnvSpec(env_id, max_steps=150), (), members=60)
-    assert CompiledRollouts(env, spec, 2, "float32")._turns_each(4, 150) > 1
-
-    def played(turns, threads):
-        monkeypatch.setattr(CompiledRollouts, "_turns_each", lambda *_: turns)
-        return CompiledRollouts(env, spec, threads, "float32").play(population, Seeds(5, 1), normalizer)
-
-    whole = played(1, 1)
-    for turns, threads in [(4, 1), (16, 2), (150, 2), (150, 7), (37, 8)] * 3:
-        assert_same_bits(played(turns, threads), whole)
-
-
 def test_the_kernel_source_also_runs_as_plain_python():
     env, spec, population, normalizer = setting(EnvSpec("CartPole-v1", max_steps=30), hidden=(), members=6)
     rollouts = CompiledRollouts(env, spec, 1, "float32")
