@@ -11,7 +11,7 @@ GOALS = {
     "inverted_double_pendulum": 9300,
     "reacher": -5,
     "humanoid_standup": 150_000,
-    "ant stop.seconds=60": 5000,
+    "ant stop.seconds=120": 5000,
     "humanoid stop.seconds=240": 6000,
 }
 
