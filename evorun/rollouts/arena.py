@@ -58,14 +58,8 @@ class Arena:
             survival_bonus += read_bonus(info or {}) or 0.0
             length += 1
             ended = terminated or truncated or length >= max_steps
-        return (
-            total,
-            length,
-            [survival_bonus],
-            tally.add(seen).sums(length) if normalize else np.zeros(0),
-            non_finite,
-            masked,
-        )
+        sums = tally.add(seen).sums(length) if normalize else np.zeros(0)
+        return total, length, [survival_bonus], sums, non_finite, masked
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
         if self._reuse:
@@ -90,9 +84,7 @@ class _Tally:
 
     def __init__(self, normalizer: Normalizer) -> None:
         self._normalizer = normalizer
-        self._moments: Any = (
-            0  # for each input: how many of its values are finite, their sum, and that of their squares
-        )
+        self._moments: Any = 0  # for each input: the count of its finite values, their sum and that of their squares
         self._products: Any = 0
 
     def add(self, centred: list[Any]) -> "_Tally":
