@@ -128,3 +128,9 @@ def outcome(run):
     folder = Path(run, "checkpoints")
     last, best = checkpoints.latest(folder), checkpoints.read(folder / "best.pt")
     return bits([rows(run), summary(run), last["learner"], last["progress"], best["learner"], best["progress"]])
+
+
+def real_and_compiled_returns(run):
+    """Of the last policy, in the same two episodes."""
+    command = f"eval {run} --checkpoint last --episodes 2 --json --backend"
+    return [json.loads(evorun(f"{command} {name}").stdout)["returns"] for name in ("gymnasium", "compiled")]

@@ -1,12 +1,10 @@
 """`policy.reads`, and the shorter episodes of `rollout.max_steps`."""
 
-import json
-
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import SMALL, evorun, refused, rows
+from helpers import SMALL, evorun, real_and_compiled_returns, refused, rows
 
 from evorun import load_policy
 from evorun.config.compose import compose
@@ -23,10 +21,7 @@ def test_what_is_not_read_changes_no_action_in_python_in_an_export_or_in_the_ker
     seen, other_unread, other_read = observations = np.float32([[0.3, 0.5, 1], [0.3, -0.9, 1], [0.3, 0.5, -1]])
     assert policy.act(seen) == policy.act(other_unread) != policy.act(other_read)
     np.testing.assert_allclose(exported(torch.tensor(observations)), list(map(policy.act, observations)), atol=1e-6)
-    real, compiled = (
-        json.loads(evorun(f"eval run --checkpoint last --episodes 2 --json --backend {name}").stdout)["returns"]
-        for name in ("gymnasium", "compiled")
-    )
+    real, compiled = real_and_compiled_returns("run")
     assert compiled == pytest.approx(real, rel=1e-5)
     assert "add policy.reads=[0,2]" in refused(f"train {SMALL} init_from=run")
 

@@ -1,10 +1,9 @@
 import dataclasses
-import json
 
 import numpy as np
 import pytest
 import torch
-from helpers import SMALL, evorun, outcome, refused
+from helpers import SMALL, evorun, outcome, real_and_compiled_returns, refused
 from rollout_cases import setting
 
 from evorun import load_policy
@@ -75,10 +74,7 @@ def test_a_saved_policy_and_its_export_keep_the_matrix():
     assert abs(policy.normalizer.mixing - np.eye(3)).max() > 0.01
     observations = np.float32([[0.3, 0.5, 1], [0.3, np.nan, -1], [np.inf, 0.5, -np.inf]])
     np.testing.assert_allclose(exported(torch.tensor(observations)), list(map(policy.act, observations)), atol=1e-6)
-    real, compiled = (
-        json.loads(evorun(f"eval run --checkpoint last --episodes 2 --json --backend {name}").stdout)["returns"]
-        for name in ("gymnasium", "compiled")
-    )
+    real, compiled = real_and_compiled_returns("run")
     assert compiled == pytest.approx(real, rel=1e-5)
     assert "add policy.whiten=true" in refused(f"train {SMALL} init_from=run")
 
