@@ -61,6 +61,10 @@ class Run:
         """Of the whole loop: noise, episodes, update, validation, logging and checkpoints."""
         return float(self.summary["env_steps"] / self.summary["seconds"])
 
+    def resumed(self, *overrides: str) -> "Run":
+        output([*EVORUN, "resume", self.folder, *overrides])
+        return self
+
     def returns(self, backend: str = "gymnasium") -> NDArray[np.float64]:
         """Of the best policy, in the 100 episodes of `evorun eval`."""
         return Trained(self.folder).evaluate(Request(100, DEFAULT_EVAL_SEED, backend)).returns

@@ -9,6 +9,6 @@ tuned:
     tuning: {step_size: 0.003}
     schedule: {sigma: {shape: cosine, generations: 1800, final: 0.4}}  # wide to find a gait, and narrow to speed it up
     eval: {every: 40, episodes: 16}
-    stop: {generations: null, steps: 4.5e7}
+    stop: {generations: null, steps: 6e7}
   ga:
     strategy: {initial_sigma: 0.02}
