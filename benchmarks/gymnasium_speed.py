@@ -1,36 +1,45 @@
-"""Steps a second on Hopper-v5 in Gymnasium itself, with a linear policy and population 64."""
+"""Steps a second in Gymnasium itself on two cores, with hidden [16], normalisation and population 64."""
 
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from benchmarks.harness import header, peer, row, trained
+from benchmarks.harness import EXAMPLES, header, peer, row, trained
+from evorun.config.imports import locate_modules
+from evorun.environments.making import EnvSpec
 from evorun.runs.evaluation import Trained
 
-SECONDS = 3
-ROUNDS = 7  # in alternation, because a shared machine's speed drifts
+SECONDS = 2
+ROUNDS = 3  # in alternation, because a shared machine's speed drifts
+USUAL = ("backend=gymnasium", "workers=2", "eval.every=1000", "eval.episodes=1", "eval.score_episodes=1")
+MLP = ("policy.hidden=[16]", "strategy.population=64")
+CASES = {  # each one's settings, and its ID for EvoTorch
+    "The quadrotor": (["env=gym", "env.id=quadrotor_gym:GymQuadrotor-v0", f"import_from={EXAMPLES}", *MLP], None),
+    "CartPole": (["env=cartpole", *MLP], None),
+    "CartPole, `policy=lstm`": (["env=cartpole", "policy=lstm", "strategy.population=64"], None),
+    "Hopper": (["env=hopper", *MLP], "Hopper-v5"),
+    "LunarLander": (["env=lunar_lander", *MLP], "LunarLander-v3"),
+    "BipedalWalker": (["env=bipedal_walker", *MLP, "env.max_steps=300"], "BipedalWalker-v3"),
+    "Pong, `policy=conv`": (["--config", str(EXAMPLES / "pong.yaml"), "env.max_steps=200"], "Pong"),
+}
 
 
-def recorded_actions(act: Any) -> list[list[Any]]:
-    """Of episodes with the seeds 0, 1, …"""
-    env, episodes = gym.make("Hopper-v5"), []
-    for seed in range(8):
-        observation, ended, actions = env.reset(seed=seed)[0], False, []
+def bare_steps_per_second(env_spec: EnvSpec, run: Path) -> float:
+    """Replays the actions of the run's last policy, timing nothing but `env.step`."""
+    locate_modules([env_spec.id], str(EXAMPLES))
+    env, policy, steps, spent = env_spec.make(), Trained(run, "last").policy(), 0, 0.0
+    episodes: list[list[Any]] = [[], [], []]
+    for seed, actions in enumerate(episodes):
+        observation, ended = env.reset(seed=seed)[0], False
+        policy.reset()
         while not ended:
-            actions.append(act(observation))
+            actions.append(policy.act(observation))
             observation, _, terminated, truncated, _ = env.step(actions[-1])
             ended = terminated or truncated
-        episodes.append(actions)
-    return episodes
-
-
-def bare_steps_per_second(episodes: list[list[Any]]) -> float:
-    """Replays them, timing nothing but `env.step`."""
-    env, steps, spent = gym.make("Hopper-v5", disable_env_checker=True), 0, 0.0
     while spent < SECONDS:
         for seed, actions in enumerate(episodes):
             env.reset(seed=seed)
@@ -42,21 +51,16 @@ def bare_steps_per_second(episodes: list[list[Any]]) -> float:
 
 
 def main() -> None:
-    settings = ("env=hopper", "backend=gymnasium", "policy.hidden=[]", "strategy.population=64", "workers=2")
-    brief = ("eval.every=1000", "eval.episodes=1", "eval.score_episodes=1", f"stop.seconds={3 * SECONDS}")
-    generator, rounds = np.random.default_rng(0), []
+    header("Task", "evorun", "Bare `step` in two processes", "Median share", "Range", "EvoTorch, one process")
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        for seed in range(ROUNDS):
-            with trained(*settings, *brief, f"seed={seed}") as run:
-                speeds, policy = [run.steps_per_second], Trained(run.folder, "last").policy()
-            for act in (policy.act, lambda _: generator.uniform(-1, 1, 3).astype(np.float32)):
-                speeds.append(sum(pool.map(bare_steps_per_second, [recorded_actions(act)] * 2)))
-            rounds.append(speeds)
-    ours, same_actions, random_actions = np.transpose(rounds)
-    evotorch = peer("evotorch_pgpe.py", 3 * SECONDS)["steps_per_second"]
-    header("Program", "Steps a second", "Median of evorun's ratios", "Their range")
-    row("evorun, Gymnasium back end, 2 workers", f"{np.median(ours):,.0f}", "", "")
-    for name, bare in (("the policy's actions", same_actions), ("random actions", random_actions)):
-        title, ratios = f"two processes that only call `env.step`, with {name}", ours / bare
-        row(title, f"{np.median(bare):,.0f}", f"{np.median(ratios):.0%}", f"{ratios.min():.0%} to {ratios.max():.0%}")
-    row("EvoTorch's VecGymNE, one process", f"{evotorch:,.0f}", f"{np.median(ours / evotorch):.1f}×", "")
+        for title, (settings, peers_id) in CASES.items():
+            rounds = []
+            for seed in range(ROUNDS):
+                with trained(*settings, *USUAL, f"stop.seconds={2 * SECONDS}", f"seed={seed}") as run:
+                    env_spec = Trained(run.folder).problem.filmable()
+                    bare = sum(pool.map(bare_steps_per_second, [env_spec] * 2, [run.folder] * 2))
+                    rounds.append((run.steps_per_second, bare, run.steps_per_second / bare))
+            (ours, bare, share), shares = np.median(rounds, axis=0), np.array(rounds)[:, 2]
+            theirs = peers_id and peer("evotorch_pgpe.py", 2 * SECONDS, peers_id, 16)["steps_per_second"]
+            figures = f"{ours:,.0f}", f"{bare:,.0f}", f"{share:.0%}", f"{shares.min():.0%} to {shares.max():.0%}"
+            row(title, *figures, f"{theirs:,.0f} ({ours / theirs:.1f}×)" if theirs else "")

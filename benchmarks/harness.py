@@ -20,6 +20,7 @@ from evorun.problems.base import Request
 from evorun.runs.evaluation import Trained
 
 ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "docs/examples"
 EVORUN = [sys.executable, "-m", "evorun"]
 FRESH_SEEDS = range(201, 206)  # presets are tuned on seeds below 100
 

@@ -52,6 +52,6 @@ def main() -> None:
         on_one_thread[name] = one
     print()
     header("Hopper-v5, one process", "Steps a second", "evorun on 1 thread is")
-    for title, script in (("EvoTorch's VecGymNE", "evotorch_pgpe.py"), ("SB3's ARS", "sb3_ars.py")):
-        theirs = peer(script, 10)["steps_per_second"]
+    for title, script in (("EvoTorch's PGPE", "evotorch_pgpe.py"), ("SB3's ARS", "sb3_ars.py")):
+        theirs = peer(script, 10, "Hopper-v5", 0)["steps_per_second"]
         row(title, f"{theirs:,.0f}", f"{on_one_thread['hopper'] / theirs:,.0f}×")

@@ -1,10 +1,6 @@
 """Scores on fresh seeds, with only the settings shown."""
 
-import re
-import tempfile
-from pathlib import Path
-
-from benchmarks.harness import FRESH_SEEDS, ROOT, header, row, sweep, trained
+from benchmarks.harness import EXAMPLES, FRESH_SEEDS, header, row, sweep, trained
 
 
 def main() -> None:
@@ -16,11 +12,11 @@ def main() -> None:
             scores = ", ".join(f"{run['score']:.0f}" for run in runs)
             row(f"`env={env} strategy={strategy}`", scores)
 
-    with tempfile.TemporaryDirectory() as modules:
-        examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)
-        Path(modules, "my_wrappers.py").write_text(examples[-1])
-        blind = ("--config", str(ROOT / "docs/examples/blind_cartpole.yaml"), f"import_from={modules}")
-        for policy in ((), ("policy=mlp", "policy.hidden=[8]", "stop.generations=100")):
-            with trained(*blind, *policy, f"seed={FRESH_SEEDS[0]}") as run:
-                name = f"CartPole without velocities, {'no memory' if policy else '`policy=lstm`'}"
-                row(name, f"{run.summary['score']:.0f}")
+    blind = ("--config", str(EXAMPLES / "blind_cartpole.yaml"))
+    forgetful = ("policy=mlp", "policy.hidden=[8]", "policy.reads=[0,2]", "stop.generations=100")
+    for title, policy in (("`policy=lstm`", ()), ("no memory", forgetful)):
+        results = []
+        for seed in FRESH_SEEDS:
+            with trained(*blind, *policy, f"seed={seed}") as run:
+                results.append(f"{run.summary['score']:.0f} in {run.summary['seconds']:.1f} s")
+        row(f"CartPole without velocities, {title}", ", ".join(results))

@@ -20,6 +20,7 @@ format_version: 2
 rollout:
   episodes: 1
   max_steps: null
+  batch: 512
   survival_weight: 1.0
   precision: float32
 

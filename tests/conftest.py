@@ -37,8 +37,9 @@ def forgetting_own_modules(tmp_path, monkeypatch):
     own = {name for name, file in files.items() if str(file).startswith((str(tmp_path), str(HERE / "data")))}
     for name in own:
         del sys.modules[name]
-    for name in [name for name, spec in gym.registry.items() if getattr(spec.entry_point, "__module__", "") in own]:
-        del gym.registry[name]
+    for name, spec in list(gym.registry.items()):
+        if {getattr(form, "__module__", "") for form in (spec.entry_point, spec.vector_entry_point)} & own:
+            del gym.registry[name]
 
 
 @pytest.fixture(autouse=True)

@@ -3,14 +3,12 @@
 import numpy as np
 from gymnasium.spaces import flatdim
 
-from evorun.compiler.cache import load_kernel
 from evorun.compiler.lanes import Doubles, Floats, Integers, Zero, convert, lane_value, load, local, store
 from evorun.compiler.maths import sin_cos, tanh, wrap_angle
+from evorun.compiler.random import threefry
 from evorun.policies.on_lanes import action_ranges, choose, network_input
-from evorun.populations.noise_kernel import threefry
 from evorun.rollouts.starts import Starts
-from evorun.tasks.stepwise import step_kernel
-from evorun.tasks.task import Random
+from evorun.tasks.stepwise import Stepwise
 
 WIDTH = 8
 DOUBLE = Zero("float64", WIDTH)
@@ -44,13 +42,16 @@ def threefry_probe():
 
 def network_probe(network, width):
     zero, inputs_size, outputs_size = Zero("float32", width), network.inputs, network.outputs
-    forward = network.on_lanes(width).forward
+    forward, memory_size = network.on_lanes(width).forward, network.state_size
 
     def probe(weights: Floats, x: Floats, y: Floats):
-        inputs, outputs = local(zero, inputs_size), local(zero, outputs_size)
+        inputs, memory, outputs = local(zero, inputs_size), local(zero, memory_size), local(zero, outputs_size)
         for i in range(inputs_size):
             inputs[i] = load(zero, x, i * width)
-        forward(weights, inputs, outputs)
+        for i in range(memory_size):
+            memory[i] = 0.0
+        for _ in range(3):
+            forward(weights, inputs, memory, outputs)
         for j in range(outputs_size):
             store(y, j * width, outputs[j])
 
@@ -78,15 +79,15 @@ def policy_probe(space):
 
 def compiled_steps(task, dtype, states, actions):
     """For each state and action: the reward, whether the episode ended, the observation, and the measures."""
-    count, states = -(-len(states) // WIDTH) * WIDTH, np.pad(states, ((0, 0), (0, task.state_size - len(states[0]))))
-    columns = (np.resize(table, (count, np.size(table[0]))).T.astype(float, order="C") for table in (states, actions))
-    results = np.empty((2 + task.observation_space.shape[0] + len(task.measures), count))
-    load_kernel(step_kernel, task, dtype, WIDTH)(count, *columns, results)
-    return results.T[: len(states)]
+    episodes = Stepwise(task, dtype, len(states))
+    episodes.states, episodes.actions[:] = states, np.reshape(actions, episodes.actions.shape)
+    episodes.advance()
+    return np.hstack([episodes.results[:, :2], episodes.observations, episodes.results[:, 2:]])
 
 
-def start_states(task, count):
-    """As training draws them, with all the episodes as one row of lanes."""
-    numbers, states = Starts(task).draw(1, np.arange(count)).T, np.zeros((task.state_size, count))
-    task.reset(task.constants, states, Random(numbers[: task.state_size], numbers[task.state_size :]))
-    return states.T
+def start_states(task, count, dtype="float64"):
+    """As training draws them."""
+    episodes = Stepwise(task, dtype, count)
+    episodes.starts[:], episodes.restarting[:] = Starts(task).draw(1, np.arange(count)), True
+    episodes.advance(stepping=False)
+    return episodes.states

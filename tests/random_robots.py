@@ -10,6 +10,7 @@ from kernel_probes import WIDTH
 from evorun.compiler.cache import load_kernel
 from evorun.compiler.data import for_kernel
 from evorun.compiler.lanes import Doubles, Zero, load, local, store
+from evorun.physics.scales import Scales
 from evorun.physics.spatial.reader import read_model
 from evorun.physics.spatial.stepping import simulate
 
@@ -131,23 +132,24 @@ def random_robot(seed):
 def engine_probe(model):
     zero, constants = Zero("float64", WIDTH), for_kernel(model, "float64")
 
-    def probe(steps: int, states: Doubles, controls: Doubles):
+    def probe(steps: int, factors: Doubles, states: Doubles, controls: Doubles):
         state, control = local(zero, STATE), local(zero, CONTROLS)
         for i in range(STATE):
             state[i] = load(zero, states, i * WIDTH)
         for i in range(CONTROLS):
             control[i] = load(zero, controls, i * WIDTH)
-        simulate(constants, state, control, steps)
+        scales = Scales(zero + factors[0], zero + factors[1], zero + factors[2], zero + factors[3])
+        simulate(constants, scales, state, control, steps)
         for i in range(STATE):
             store(states, i * WIDTH, state[i])
 
     return probe
 
 
-def engine_steps(source, states, controls, steps):
+def engine_steps(source, states, controls, steps, scales=(1.0,) * 4):
     """The engine's whole state after each. Every table gets the same ample room, so that one engine serves all."""
     model = read_model(source, marked_bodies=[source.nbody - 1])
-    for table in model:
+    for table in model[:-1]:
         table.room = max(table.room, 80 if table is model.dofs else 320)
     model.pairs.room = model.meetings.room = 2560
     kernel, results = load_kernel(engine_probe, model), []
@@ -155,7 +157,7 @@ def engine_steps(source, states, controls, steps):
         lanes = [np.zeros((size, WIDTH)) for size in (STATE, CONTROLS)]
         for lane, rows in zip(lanes, (states, controls), strict=True):
             lane[: len(rows[0])] = np.resize(rows[at : at + WIDTH], (WIDTH, len(rows[0]))).T
-        kernel(steps, *lanes)
+        kernel(steps, np.array(scales), *lanes)
         results.append(lanes[0][: model.layout[0].end].T)
     return np.concatenate(results)[: len(states)]
 

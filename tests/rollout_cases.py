@@ -3,7 +3,7 @@
 import gymnasium as gym
 import numpy as np
 
-from evorun.networks.mlp_network import MLP, network_of
+from evorun.networks.kinds import MLP, network_of
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
 from evorun.populations import GaussianNoise, MirroredPopulation

@@ -19,4 +19,4 @@ def speed(env_id: str, threads: int, count: int) -> float:
     return steps / (time.perf_counter() - started)
 
 
-print(json.dumps({"steps_per_second": max(speed(sys.argv[1], int(sys.argv[2]), count) for count in (16, 128))}))
+print(json.dumps({"steps_per_second": max(speed(sys.argv[1], int(sys.argv[2]), count) for count in (16, 256))}))

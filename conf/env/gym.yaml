@@ -5,6 +5,9 @@ kwargs: {}
 max_steps: null
 reuse: null
 wrappers: []
+vary: {}
+observation_noise: 0.0
+action_noise: 0.0
 # Filled in for your own xml_file: of that file, and of the model that MuJoCo compiles from it.
 xml_checksum: null
 model_checksum: null

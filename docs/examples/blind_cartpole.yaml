@@ -1,8 +1,6 @@
-# CartPole without its velocities. It needs my_wrappers.py, from ../extending.md.
-env:
-  name: cartpole
-  wrappers: [my_wrappers.PositionsOnly]
-policy: {name: lstm, units: 4}
+# CartPole without its velocities.
+env: cartpole
+policy: {name: lstm, units: 4, reads: [0, 2]}
 strategy: {name: cma_es, population: 32, sigma: 0.5}
-eval: {every: 5, episodes: 8}
+eval: {every: 5, episodes: 32}
 stop: {generations: 300, score: 500}

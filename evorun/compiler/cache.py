@@ -30,6 +30,7 @@ from evorun.support.files import write_atomically
 
 Kernel = Callable[..., None]
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_CACHE_BYTES = 200e6  # some thousand kernels
 _log = logging.getLogger(__name__)
 _loading = threading.Lock()
 
@@ -68,6 +69,8 @@ def _stored(file: Path) -> bytes | None:
         stored = file.read_bytes()
         checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if hashlib.sha256(code).digest() == checksum:
+            with contextlib.suppress(OSError):  # a cache may be read-only
+                os.utime(file)
             return code
     return None
 
@@ -94,7 +97,17 @@ def _store(file: Path, code: bytes) -> bytes:
         write_atomically(file, hashlib.sha256(code).digest() + code)
     except OSError as error:
         _log.warning("Cannot keep the kernel (%s). Set EVORUN_CACHE to a writable folder.", error)
+    with contextlib.suppress(OSError):  # another process is at it
+        _forget_oldest(file.parent)
     return code
+
+
+def _forget_oldest(folder: Path) -> None:
+    kept = 0
+    for file in sorted(folder.glob("*.kernel"), key=lambda file: -file.stat().st_mtime_ns):
+        if (kept := kept + file.stat().st_size) > _CACHE_BYTES:
+            file.unlink()
+            file.with_suffix(".lock").unlink(missing_ok=True)
 
 
 @functools.lru_cache(maxsize=32)
@@ -115,13 +128,21 @@ def _load(build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     return kernel
 
 
+def with_arguments(kernel: Any, *arguments: Any) -> Callable[[], None]:
+    """For calls with the same arrays again and again: checking and converting them takes longer than a small step."""
+    converted = [kind.from_param(value) for kind, value in zip(kernel.argtypes, arguments, strict=True)]
+    call: Any = functools.partial(ctypes.cast(kernel, ctypes.CFUNCTYPE(None)), *converted)
+    call.arguments = arguments  # so that they live as long
+    return call
+
+
 class _ArrayOf:
     """A parameter's type for ctypes, as `np.ctypeslib.ndpointer` in half the time: a generation passes sixteen."""
 
     def __init__(self, kind: type) -> None:
         self._dtype: np.dtype[Any] = np.dtype(kind)
 
-    def from_param(self, array: NDArray[Any]) -> ctypes.c_void_p:
+    def from_param(self, array: NDArray[Any]) -> Any:
         if array.dtype != self._dtype or not array.flags.c_contiguous:
             raise TypeError(f"expected a contiguous array of {self._dtype}")
-        return ctypes.c_void_p(array.ctypes.data)
+        return ctypes.c_void_p.from_param(array.ctypes.data)

@@ -23,7 +23,7 @@ from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
 from numba.extending import typeof_impl
 
-from evorun.compiler import linking, lowering, ptx
+from evorun.compiler import linking, lowering, program_lowering, ptx  # noqa: F401 (it registers itself)
 from evorun.compiler.cache import cached
 from evorun.compiler.front_end import stop_numba_at_ir
 from evorun.compiler.key import kernel_key

@@ -2,11 +2,15 @@
 
 import copy
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evorun.compiler.lanes import Item, Table, table_of
+
+
+class Number(NamedTuple):
+    value: float
 
 
 class Data(Table[Item]):

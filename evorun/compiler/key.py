@@ -18,7 +18,16 @@ import numpy as np
 from evorun.compiler.data import Data
 from evorun.compiler.target import Target, argument_types, processor
 
-_TOOLCHAIN = ("compiling.py", "front_end.py", "linking.py", "lowering.py", "ptx.py", "storage.py", "target.py")
+_TOOLCHAIN = (
+    "compiling.py",
+    "front_end.py",
+    "linking.py",
+    "lowering.py",
+    "program_lowering.py",
+    "ptx.py",
+    "storage.py",
+    "target.py",
+)
 _IDLE = {dis.opmap["CACHE"], dis.opmap["NOP"]}  # a docstring leaves a NOP
 _LITERALS = {type(None), type(...), bool, int, float, complex, str, bytes}
 # How many low bits of an instruction's argument are flags, before the index of its name.

@@ -140,11 +140,6 @@ def convert(like: Lanes, values: Lanes) -> Lanes:
     return np.array(values).astype(like.dtype)[()]
 
 
-def reinterpret(like: Lanes, values: Lanes) -> Lanes:
-    """The same bits in the element type of `like`."""
-    return values.view(like.dtype)
-
-
 def is_double(values: Lanes) -> bool:
     return not isinstance(values, np.float32)
 
@@ -155,6 +150,26 @@ def sqrt(values: Lanes) -> Lanes:
 
 def nearest_integer(values: Lanes) -> Lanes:
     return np.rint(values)
+
+
+def floor(values: Lanes) -> Lanes:
+    return np.floor(values)
+
+
+def exponent_of(values: Lanes) -> Lanes:
+    """The e for which a positive, normal number is within a factor √2 of 2ᵉ."""
+    mantissa, exponent = np.frexp(values)
+    return convert(values, exponent - (mantissa < 0.5**0.5))
+
+
+def power_of_two(exponent: Lanes) -> Lanes:
+    """For a whole exponent that gives a normal number."""
+    return np.exp2(exponent)
+
+
+def as_words(values: Lanes) -> Lanes:
+    """Whole floats from 0 to below 2³¹, as uint32."""
+    return values.astype(np.uint32)
 
 
 def rolled(count: int) -> int:

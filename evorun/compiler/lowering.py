@@ -199,6 +199,7 @@ primitive(operator.neg, _on_floats, (LanesType,))(lambda emit, values: emit.buil
 primitive(abs, _on_floats, (LanesType,))(lambda emit, values: emit.intrinsic("fabs", values))
 primitive(lanes.sqrt, _on_floats)(lambda emit, values: emit.intrinsic("sqrt", values))
 primitive(lanes.nearest_integer, _on_floats)(lambda emit, values: emit.intrinsic("rint", values))
+primitive(lanes.floor, _on_floats)(lambda emit, values: emit.intrinsic("floor", values))
 primitive(lanes.negate, _elementwise(types.Boolean))(lambda emit, mask: emit.builder.not_(mask))
 
 
@@ -280,9 +281,31 @@ def _convert(emit: Emitter, like: Any, values: Any) -> Any:
     return resize(values, like.type)
 
 
-@primitive(lanes.reinterpret, lambda like, kind: (like, like, kind))
-def _reinterpret(emit: Emitter, like: Any, values: Any) -> Any:
-    return emit.builder.bitcast(values, like.type)
+def _integers(like: Any, bits: int = 32) -> Any:
+    return ir.VectorType(ir.IntType(bits), like.type.count)
+
+
+@primitive(lanes.as_words, lambda kind: _on_floats(kind) and (LanesType(types.uint32, kind.width), kind))
+def _as_words(emit: Emitter, values: Any) -> Any:
+    return emit.builder.fptosi(values, _integers(values))
+
+
+@primitive(lanes.exponent_of, _on_floats)
+def _exponent_of(emit: Emitter, values: Any) -> Any:
+    """Subtracting the bits of √½ leaves it in the exponent's field."""
+    builder, form = emit.builder, np.finfo(emit.result.element.name)
+    bits, root_half = _integers(values, form.bits), form.dtype.type(0.5**0.5).view(f"int{form.bits}")
+    exponent = builder.ashr(builder.sub(builder.bitcast(values, bits), bits(int(root_half))), bits(form.nmant))
+    return builder.sitofp(builder.trunc(exponent, _integers(values)), values.type)
+
+
+@primitive(lanes.power_of_two, _on_floats)
+def _power_of_two(emit: Emitter, exponent: Any) -> Any:
+    """Adding 2^(the mantissa's bits) leaves a whole number in the lowest bits, and NaN needs no care."""
+    builder, form = emit.builder, np.finfo(emit.result.element.name)
+    bits, offset = _integers(exponent, form.bits), exponent.type(2.0**form.nmant + form.maxexp - 1)
+    biased = builder.bitcast(builder.fadd(exponent, offset), bits)
+    return builder.bitcast(builder.shl(biased, bits(form.nmant)), exponent.type)
 
 
 @primitive(lanes.is_double, lambda kind: (types.boolean, kind))

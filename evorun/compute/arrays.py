@@ -15,6 +15,7 @@ import numpy as np
 Array: TypeAlias = Any
 Record = TypeVar("Record", bound=type)
 HOST = "cpu"
+_CACHE_LINE = 64
 _NUMPYS = (np.ndarray, np.generic)
 
 
@@ -59,3 +60,9 @@ def one_if_zero(divisor: Array) -> Array:
 def cast(array: Array, dtype: str) -> Array:
     xp = library_of(array)
     return xp.asarray(array, dtype=getattr(xp, dtype))
+
+
+def aligned_zeros(size: int) -> Array:
+    """Of float32, on the host. A vector that straddles two cache lines takes two loads."""
+    padded = np.zeros(size + _CACHE_LINE, np.float32)
+    return padded[-padded.ctypes.data % _CACHE_LINE // 4 :][:size]

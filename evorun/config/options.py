@@ -40,6 +40,18 @@ def _refuse_other_devices(value: Any) -> Any:
     return value
 
 
+def _refuse_other_than_two_ends(value: Any) -> Any:
+    if not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError("should be [LOW,HIGH]")
+    return value
+
+
+def _refuse_reversed(ends: list[float]) -> list[float]:
+    if not -1e30 <= ends[0] <= ends[1] <= 1e30:
+        raise ValueError("should be [LOW,HIGH], in that order and within ±1e30")
+    return ends
+
+
 MAX_LAYERS = 200
 DEVICE_NAME = re.compile(r"cpu|cuda(:[0-9]+)?")
 _NUMERIC = BeforeValidator(_refuse_lookalikes)
@@ -57,6 +69,7 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), sized(1e9, 1e-30),
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False), sized(1e9, 1e-30), _NUMERIC]
 Sigma = Annotated[Positive, sized(1e9, 1e-15)]  # a gradient is divided by it, and then squared in float32
 Fraction = Annotated[float, Field(ge=0, le=1), _NUMERIC]
+Range = Annotated[list[Number], BeforeValidator(_refuse_other_than_two_ends), AfterValidator(_refuse_reversed)]
 Decay = Annotated[float, Field(ge=0, lt=1), _NUMERIC]
 
 

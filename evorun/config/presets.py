@@ -10,6 +10,9 @@ from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError, suggestion
 
 TUNED = "env.tuned"
+_CHANGING_THE_TASK = tuple(
+    f"env.{key}" for key in ("kwargs", "max_steps", "wrappers", "vary", "observation_noise", "action_noise")
+)
 Values = dict[str, Any]  # by dotted key
 
 
@@ -30,7 +33,7 @@ def _presets_by_id() -> dict[str, str]:
 def tuned(ours: list[Setting], yours: list[Setting], strategies: list[str], known: list[str]) -> list[Setting]:
     """From our `tuned` sections and then the user's, less the options that only other policies or strategies have."""
     found = _from_tuned(ours, strategies, known)
-    if any(key.startswith(("env.kwargs", "env.max_steps", "env.wrappers")) for key in flat(yours)):
+    if any(key.startswith(_CHANGING_THE_TASK) for key in flat(yours)):
         found.append(Setting("stop.score", None, "the preset's was for the unchanged task"))
     if "env.wrappers" in flat(yours) and "policy.reads" in flat(found):
         found.append(Setting("policy.reads", None, "the preset's was for the unwrapped observation"))
@@ -97,7 +100,7 @@ def _plays_on_gpu(preset: Values, values: Values) -> bool:
     """Whether the episodes of a compiled preset do, as far as the settings tell."""
     return (
         str(values.get("device")).startswith("cuda")
-        and values.get("backend") != "gymnasium"
+        and values.get("backend") not in ("gymnasium", "vector")
         and not values.get("env.wrappers")
         and values.get("cluster.name") == "local"
         and all(values.get(key) == preset.get(key) for key in ("policy._target_", "strategy._target_"))

@@ -6,7 +6,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from evorun.config.options import Count, Device, Flag, Fraction, Limit, Number, Positive, Whole, sized
+from evorun.config.options import (
+    Count,
+    Device,
+    Flag,
+    Fraction,
+    Limit,
+    NonNegative,
+    Number,
+    Positive,
+    Range,
+    Size,
+    Whole,
+    sized,
+)
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024
@@ -38,6 +51,9 @@ class Env(Section):
     max_steps: Annotated[Limit, sized(1e15)] | None
     reuse: Flag | None
     wrappers: list[Wrapper]
+    vary: dict[str, Range] = {}
+    observation_noise: NonNegative = 0.0
+    action_noise: NonNegative = 0.0
     xml_checksum: str | None
     model_checksum: str | None
     opponent: str | None  # games have one, and other environments have none
@@ -68,6 +84,7 @@ class Policy(Component):
 class Rollout(Section):
     episodes: Count
     max_steps: Annotated[Limit, sized(1e15)] | None = None
+    batch: Size = 512
     survival_weight: Fraction
     precision: Literal["float32", "float64"]
 
@@ -129,7 +146,7 @@ class Config(Section):
     checkpoint: Checkpoint
     cluster: Cluster
     seed: Whole
-    backend: Literal["auto", "compiled", "gymnasium"]
+    backend: Literal["auto", "compiled", "vector", "gymnasium"]
     device: Device
     workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
     init_from: str | None

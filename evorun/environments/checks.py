@@ -1,5 +1,7 @@
 """Whether a run on an environment would mean what it says."""
 
+import dataclasses
+import inspect
 import logging
 from typing import Any
 
@@ -10,6 +12,7 @@ from evorun.environments.inspection import Traits, inspect_env, stock_traits
 from evorun.environments.making import DEFAULT_STEP_CAP, EnvSpec, own_step_limit
 from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import layers
+from evorun.environments.variation import Variation
 from evorun.support.errors import UsageError
 
 _log = logging.getLogger(__name__)
@@ -65,3 +68,29 @@ def _point_out_surprises(config: Config, env: gym.Env[Any, Any], traits: Traits)
             "If reset moves on to the next day or level, pick that from the seed instead, with self.np_random.",
             name,
         )
+
+
+def refuse_impossible_variation(environment: EnvSpec, closed: gym.Env[Any, Any]) -> None:
+    """Each range's ends must make an environment, with the same spaces."""
+    variation, spaces = environment.variation, (closed.observation_space, closed.action_space)
+    for kind, deviation, space in zip(variation.noise._fields, variation.noise, spaces, strict=True):
+        if deviation and not (isinstance(space, gym.spaces.Box) and space.dtype.kind == "f"):
+            raise UsageError(f"env.{kind}_noise needs a Box of floats, but {environment.id} has {space}. Set it to 0.")
+    keywords = getattr(closed, "keywords", {}) if variation else {}
+    for name, *ends in variation.ranges:
+        if name not in keywords and name in ("mass_scale", "friction_scale") and ends[0] <= 0:
+            raise UsageError(f"env.vary.{name} must stay above 0, as in [0.8,1.2].")
+        declared = inspect.signature(type(closed.unwrapped)).parameters.get(name)
+        if declared and (
+            declared.annotation in (int, "int") or isinstance(declared.default, bool | str | tuple | list)
+        ):
+            raise UsageError(
+                f"env.vary draws floats, but the keyword is declared as {declared}. Sweep over it instead."
+            )
+        for value in ends if name in keywords else ():
+            at_end = environment.kwargs | keywords | {name: value}
+            with dataclasses.replace(environment, kwargs=at_end, variation=Variation()).probe() as env:
+                if (env.observation_space, env.action_space) != spaces:
+                    raise UsageError(
+                        f"env.vary.{name} changes the spaces of {environment.id}, so one policy cannot serve."
+                    )

@@ -1,6 +1,8 @@
 """Making Gymnasium environments, the same way in every process."""
 
 import contextlib
+import dataclasses
+import functools
 import importlib
 import logging
 import pkgutil
@@ -11,12 +13,18 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec as Registration
+from gymnasium.envs.registration import _find_spec
+from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from evorun.environments.seeding import layers
 from evorun.environments.time_limit import CountingPolicySteps
+from evorun.environments.variation import Variation, Varied
+from evorun.environments.vector_form import OneOfVector, make_vector
+from evorun.physics.scales import SCALES
 from evorun.support.errors import UsageError, install_hint
-from evorun.tasks.stepwise import TaskEnv
+from evorun.tasks.catalog import is_simulator
 
 DEFAULT_STEP_CAP = 10_000
 STOCK = "gymnasium.envs."
@@ -46,26 +54,58 @@ class EnvSpec:
     max_steps: int | None = None
     reuse: bool | None = None
     wrappers: list[dict[str, Any]] = field(default_factory=list)  # each a `_target_` and its options
-    backend = "gymnasium"
+    variation: Variation = field(default_factory=Variation)
+    backend: str = "gymnasium"  # or "vector", to make one of its vector form
 
     def make(self) -> gym.Env[Any, Any]:
-        if "mujoco" in str(getattr(gym.registry.get(self.id), "entry_point", "")):
+        if not self.variation:
+            return self._unvaried()
+        return Varied(self._unvaried, self.variation, self._is_mujoco)
+
+    def make_vector(self, count: int) -> VectorEnv[Any, Any, Any]:
+        return make_vector(self.registration, count, self.kwargs, self.max_steps)
+
+    @functools.cached_property
+    def registration(self) -> Registration:
+        module, _, name = self.id.rpartition(":")
+        found = module and getattr(importlib.import_module(module), name, None)
+        if isinstance(found, type) and not any(spec.name == name for spec in gym.registry.values()):
+            form = "vector_entry_point" if issubclass(found, VectorEnv) else "entry_point"
+            registration = Registration(name, **{form: self.id})  # type: ignore[arg-type]
+        else:
+            registration = _find_spec(self.id)
+        if "mujoco" in str(registration.entry_point):
             _silence_mujoco()
-        bare = self._bare()
+        return registration
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker finds the registration itself, by an import that may do more."""
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @functools.cached_property
+    def _is_mujoco(self) -> bool:
+        """For other environments, a scale's name is a keyword like any other."""
+        if not set(self.variation.names) & set(SCALES):
+            return False
+        keywords = {name: low for name, low, _ in self.variation.ranges if name not in SCALES}
+        with contextlib.closing(self._unvaried(**keywords)) as env:
+            return is_mujoco(env)
+
+    def _unvaried(self, **keywords: Any) -> gym.Env[Any, Any]:
+        bare = self._bare(self.kwargs | keywords)
         env = self._wrapped(bare)
         if not (self.max_steps and (self.wrappers or (bare.spec and bare.spec.additional_wrappers))):
             return env
         return CountingPolicySteps(env, next(layer for layer in layers(bare) if isinstance(layer, TimeLimit)))
 
-    def _bare(self) -> gym.Env[Any, Any]:
-        module, _, name = self.id.rpartition(":")
-        is_class = module and isinstance(getattr(importlib.import_module(module), name, None), type)
-        unregistered = is_class and not any(spec.name == name for spec in gym.registry.values())
-        found = gym.envs.registration.EnvSpec(name, self.id) if unregistered else self.id
-        env = gym.make(found, max_episode_steps=self.max_steps, disable_env_checker=True, **self.kwargs)
-        if isinstance(inner := env.unwrapped, TaskEnv):  # another limit replaces its own
-            inner.task = inner.task._replace(max_steps=own_step_limit(env))
-        return env
+    def _bare(self, keywords: dict[str, Any]) -> gym.Env[Any, Any]:
+        registration = self.registration
+        if self.backend == "vector" or not registration.entry_point:
+            registration = dataclasses.replace(
+                registration,
+                entry_point=lambda **given: OneOfVector(make_vector(self.registration, 1, given, self.max_steps)),
+            )
+        return gym.make(registration, max_episode_steps=self.max_steps, disable_env_checker=True, **keywords)
 
     def _wrapped(self, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         for wrapper in self.wrappers:
@@ -96,8 +136,12 @@ class EnvSpec:
         return bool(spec and str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers)
 
     def is_reusable(self, env: gym.Env[Any, Any]) -> bool:
+        if isinstance(env, Varied) and env.keywords:  # it makes itself anew
+            return True
         if self.reuse is not None:
             return self.reuse
+        if is_simulator(env) and not (self.wrappers or self.registration.additional_wrappers):
+            return True
         return self.is_stock(env) and type(env.unwrapped).__module__.startswith(_FORGET_ON_RESET)
 
 
@@ -134,8 +178,8 @@ def guarded(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
 
 def own_step_limit(env: gym.Env[Any, Any]) -> int | None:
     """ALE keeps its limit to itself, in frames, of which a step takes at least one."""
-    spec, own = env.spec, env.unwrapped.task.max_steps if isinstance(env.unwrapped, TaskEnv) else None
-    return (spec.max_episode_steps or spec.kwargs.get("max_num_frames_per_episode") or own) if spec else None
+    spec = env.spec
+    return (spec.max_episode_steps or spec.kwargs.get("max_num_frames_per_episode")) if spec else None
 
 
 def step_limit(env: gym.Env[Any, Any]) -> int:

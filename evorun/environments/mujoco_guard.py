@@ -12,9 +12,10 @@ _UNSTABLE = slice(int(mujoco.mjtWarning.mjWARN_BADQPOS), int(mujoco.mjtWarning.m
 class EndWhenUnstable(gym.Wrapper[Any, Any, Any, Any]):
     """MuJoCo would put the robot back at its start and go on, and the jump would be paid as speed."""
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env)
-        self._warnings = env.get_wrapper_attr("data").warning.number[_UNSTABLE]  # a live view
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        result = self.env.reset(**arguments)
+        self._warnings = self.get_wrapper_attr("data").warning.number[_UNSTABLE]  # a live view
+        return result
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)

@@ -4,7 +4,7 @@ import itertools
 import random
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -12,6 +12,7 @@ from gymnasium.utils import seeding
 
 from evorun.support.keys import derive_key
 
+Made = TypeVar("Made")
 # Each purpose has the seeds from its number to twice that, and starts within the first half of them. All are
 # below 2³¹, which many simulators need, and the lowest are left to `evorun eval`.
 _LOWEST_SEED = {"validation": 2**28, "score": 2**29, "training": 2**30}
@@ -20,7 +21,7 @@ _LOWEST_SEED = {"validation": 2**28, "score": 2**29, "training": 2**30}
 def first_seed(backend: str, seed: int, purpose: str, *indices: int) -> int:
     """Of consecutive episodes. evorun's own simulators take the whole key."""
     key, lowest = derive_key(seed, purpose, *indices), _LOWEST_SEED[purpose]
-    return lowest + key % (lowest // 2) if backend == "gymnasium" else key
+    return lowest + key % (lowest // 2) if backend in ("gymnasium", "vector") else key
 
 
 def seed_global_generators(seed: int) -> None:
@@ -31,7 +32,7 @@ def seed_global_generators(seed: int) -> None:
         torch.default_generator.manual_seed(seed % 2**64)
 
 
-def made_with_seed(make: Callable[[], gym.Env[Any, Any]], seed: int) -> gym.Env[Any, Any]:
+def made_with_seed(make: Callable[[], Made], seed: int) -> Made:
     """A constructor may draw from `np_random` or a space, which Gymnasium would seed from the system's entropy."""
     seed_global_generators(seed)
     generator, keys = seeding.np_random, (derive_key(seed, "made", number) for number in itertools.count())

@@ -121,7 +121,7 @@ class EvolutionLearner(Learner):
         total, best = xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max()
         figures = (xp.array if xp is np else xp.stack)([*counts, total, best])  # from a GPU, they come in one transfer
 
-        if self.backend == "gymnasium" and episodes.masked.any():  # the check before training may have met no mask
+        if self.backend in ("gymnasium", "vector") and episodes.masked.any():  # the first check may have met no mask
             self._described_spec = {**self._described_spec, "masked": True}
         normalizer = normalizer.to(device_of(fitness))
         follows = self._normalize and not self._strategy.keeps_members  # or an elite would act differently next time

@@ -13,7 +13,7 @@ from evorun.compiler.lanes import Floats, Integers, Lanes, Slots
 from evorun.support.errors import Unsupported
 
 Vector: TypeAlias = NDArray[np.float32]
-Forward: TypeAlias = Callable[[Floats, Slots[Lanes], Slots[Lanes]], None]
+Forward: TypeAlias = Callable[[Floats, Slots[Lanes], Slots[Lanes], Slots[Lanes]], None]
 
 
 class Runner(Protocol):
@@ -27,7 +27,7 @@ class Runner(Protocol):
 
 
 class OnLanes(NamedTuple):
-    """`forward(weights, inputs, outputs)` wants parameter p of lane l at `weights[places[p] + l]`."""
+    """`forward(weights, inputs, memory, outputs)` wants parameter p of lane l at `weights[places[p] + l]`."""
 
     forward: Forward
     places: Integers
@@ -79,4 +79,4 @@ class Network:
 
     def on_lanes(self, width: int, on_gpu: bool = False) -> OnLanes:
         """For that many members side by side. On a GPU each has a thread, or the only one has a whole warp."""
-        raise Unsupported("only policy=mlp has a compiled version")
+        raise Unsupported("only policy=mlp and policy=lstm have a compiled version")

@@ -6,6 +6,7 @@ spreads each layer's neurons over the lanes. On a GPU, the lanes are a warp's th
 """
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -29,8 +30,9 @@ from evorun.networks.base import Forward, OnLanes
 from evorun.networks.mlp_network import LAYER_NORM_EPS, Layer, MlpNetwork
 from evorun.support.errors import Unsupported
 
-_MAX_NEURONS = 4096  # of all layers: their activations live on the thread's stack
+MAX_NEURONS = 4096  # of all layers: their activations live on the thread's stack
 _NEURONS_PER_VECTOR = 8
+Layers: TypeAlias = Callable[[Floats, Slots[Lanes], Slots[Lanes]], None]  # from the inputs to the outputs
 
 
 @inlined
@@ -47,23 +49,33 @@ _ACTIVATIONS = {"tanh": tanh, "relu": relu, "softsign": softsign}
 
 
 def arranged(network: MlpNetwork, width: int, on_gpu: bool) -> OnLanes:
-    if (neurons := sum(network.options["hidden"])) > _MAX_NEURONS:
-        raise Unsupported(f"compiled policies have at most {_MAX_NEURONS:,} hidden neurons")
+    if (neurons := sum(network.options["hidden"])) > MAX_NEURONS:
+        raise Unsupported(f"compiled policies have at most {MAX_NEURONS:,} hidden neurons")
     layers, activate = network.layers(), _ACTIVATIONS[network.options["activation"]]
     if width == 1 and network.fills_lanes_alone:
         return _within_member(layers, activate, on_gpu)
     forward = _across_members(layers, activate, 1 if on_gpu else width, stride=width)
-    return OnLanes(forward, np.arange(network.size) * width, network.size * width, stack_floats=neurons)
+    return OnLanes(
+        _without_memory(forward), np.arange(network.size) * width, network.size * width, stack_floats=neurons
+    )
 
 
-def _across_members(layers: list[Layer], activate: Callable[[Lanes], Lanes], width: int, stride: int) -> Forward:
-    forward = _linear(layers[-1], width, stride)
+def _without_memory(layers: Layers) -> Forward:
+    @inlined
+    def forward(weights: Floats, inputs: Slots[Lanes], _memory: Slots[Lanes], outputs: Slots[Lanes]) -> None:
+        layers(weights, inputs, outputs)
+
+    return forward
+
+
+def _across_members(layers: list[Layer], activate: Callable[[Lanes], Lanes], width: int, stride: int) -> Layers:
+    forward = linear_layer(layers[-1], width, stride)
     for layer in reversed(layers[:-1]):
         forward = _hidden_layer(layer, width, stride, activate, forward)
     return forward
 
 
-def _linear(layer: Layer, width: int, stride: int) -> Forward:
+def linear_layer(layer: Layer, width: int, stride: int) -> Layers:
     zero = Zero("float32", width)
     # Neurons summed side by side, so that no addition waits for the one before it.
     group = max(size for size in (4, 3, 2, 1) if layer.outputs % size == 0)
@@ -84,8 +96,8 @@ def _linear(layer: Layer, width: int, stride: int) -> Forward:
     return linear
 
 
-def _hidden_layer(layer: Layer, width: int, stride: int, activate: Callable[[Lanes], Lanes], rest: Forward) -> Forward:
-    zero, size, linear = Zero("float32", width), layer.outputs, _linear(layer, width, stride)
+def _hidden_layer(layer: Layer, width: int, stride: int, activate: Callable[[Lanes], Lanes], rest: Layers) -> Layers:
+    zero, size, linear = Zero("float32", width), layer.outputs, linear_layer(layer, width, stride)
 
     @inlined
     def forward(weights: Floats, inputs: Slots[Lanes], outputs: Slots[Lanes]) -> None:
@@ -139,7 +151,9 @@ def _within_member(layers: list[Layer], activate: Callable[[Lanes], Lanes], on_g
     for layer, start in reversed(list(zip(hidden, starts, strict=True))):
         rest = _hidden_by_columns(layer, start, neurons, activate, unrolled, rest)
     size = _vectors(end + (padded + 1) * last.outputs, neurons) * neurons.width
-    return OnLanes(rest, places, size, stack_floats=sum(_vectors(layer.outputs, neurons) for layer in hidden))
+    return OnLanes(
+        _without_memory(rest), places, size, stack_floats=sum(_vectors(layer.outputs, neurons) for layer in hidden)
+    )
 
 
 def _vectors(count: int, neurons: Zero) -> int:
@@ -147,8 +161,8 @@ def _vectors(count: int, neurons: Zero) -> int:
 
 
 def _hidden_by_columns(
-    layer: Layer, start: int, neurons: Zero, activate: Callable[[Lanes], Lanes], unrolled: bool, rest: Forward
-) -> Forward:
+    layer: Layer, start: int, neurons: Zero, activate: Callable[[Lanes], Lanes], unrolled: bool, rest: Layers
+) -> Layers:
     width, vectors = neurons.width, _vectors(layer.outputs, neurons)
     inputs_per_slot = width if layer.weight_at else 1  # the network's own inputs are the episode's one lane
     group = max(size for size in range(1, 13) if vectors % size == 0)  # sums that fit in registers
@@ -174,7 +188,7 @@ def _hidden_by_columns(
     return forward
 
 
-def _output_by_rows(layer: Layer, start: int, neurons: Zero) -> Forward:
+def _output_by_rows(layer: Layer, start: int, neurons: Zero) -> Layers:
     width, vectors = neurons.width, _vectors(layer.inputs, neurons)
 
     @inlined

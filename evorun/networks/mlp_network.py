@@ -3,23 +3,18 @@
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from evorun.networks.base import Network, OnLanes, Runner, Vector
 
-MLP = "evorun.networks.mlp.MLP"
 LAYER_NORM_EPS = 1e-5
 _ACTIVATIONS: dict[str, Callable[[Vector], Vector]] = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
     "softsign": lambda x: x / (1 + np.abs(x)),
 }
-
-
-def network_of(target: str, options: dict[str, Any], input_shape: tuple[int, ...], outputs: int) -> Network:
-    return (MlpNetwork if target == MLP else Network)(target, options, input_shape, outputs)
 
 
 class Layer(NamedTuple):

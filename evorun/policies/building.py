@@ -9,8 +9,8 @@ import numpy as np
 from torch import nn
 
 from evorun.config.schema import Config
+from evorun.networks.kinds import network_of
 from evorun.networks.layout import Layout
-from evorun.networks.mlp_network import network_of
 from evorun.networks.modules import build_module
 from evorun.policies import spaces
 from evorun.policies.policy import Policy, PolicySpec

@@ -24,7 +24,7 @@ def action_ranges(space: Space[Any]) -> Table[ActionRange]:
 
 
 @inlined
-def network_input(centred: Lanes, scale: float, normalize: bool) -> Lanes:
+def network_input(centred: Lanes, scale: Lanes, normalize: bool) -> Lanes:
     known = where(centred == centred, centred, 0.0)
     return clip(known * scale, -CLIP, CLIP) if normalize else clip(known, -HUGE, HUGE)
 

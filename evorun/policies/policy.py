@@ -52,7 +52,9 @@ class Policy:
         """The action, as Gymnasium takes it, for an observation and its `info` as Gymnasium gives them."""
         if info is None and self.spec.masked:
             raise UsageError(f'This policy obeys info["{MASK_KEY}"]. Call policy.act(observation, info).')
-        mask = info.get(MASK_KEY) if info and self.spec.masked is not None else None
+        return self.act_within(observation, info.get(MASK_KEY) if info and self.spec.masked is not None else None)
+
+    def act_within(self, observation: Any, mask: Any) -> Any:
         return self._choose(self.outputs(made_finite(self.encode(observation) - self.normalizer.shift)), mask)
 
     def outputs(self, centred: Vector) -> Vector:

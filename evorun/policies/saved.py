@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from evorun.compute.arrays import HOST, placed
-from evorun.networks.mlp_network import network_of
+from evorun.networks.kinds import network_of
 from evorun.policies import spaces
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import Policy, PolicySpec

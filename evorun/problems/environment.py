@@ -14,23 +14,29 @@ from evorun.compute.threads import usable_cores
 from evorun.compute.workers import WorkerPool
 from evorun.config.models import CHANGED_MODEL, same_model, with_model_identified
 from evorun.config.schema import Config
-from evorun.environments.checks import checked_traits
+from evorun.environments.checks import checked_traits, refuse_impossible_variation
+from evorun.environments.inspection import Traits
 from evorun.environments.making import EnvSpec, is_mujoco
+from evorun.environments.variation import Variation
 from evorun.policies.building import policy_spec
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.policies.saved import unpack_policy
 from evorun.populations import DensePopulation
 from evorun.problems.base import Begun, Request
+from evorun.rollouts.actors import EvaluatingActor
 from evorun.rollouts.batched import BatchedRollouts
-from evorun.rollouts.choice import Backends, compiled_for_training, compiled_here, worker_backends
+from evorun.rollouts.choice import Backends, compiled_for_training, compiled_here, vector_for_training, worker_backends
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds
 from evorun.rollouts.pooled import PooledRollouts
 from evorun.rollouts.serial import SerialRollouts
 from evorun.support.errors import Unsupported, UsageError
+from evorun.tasks.agreement import require_agreement
+from evorun.tasks.catalog import compiled_task, is_simulator
+from evorun.tasks.task import Noise
 
 _EPISODES_WORTH_A_WORKER = 8  # of real MuJoCo, which take about as long as starting one
-_NOT_COMPILED = "The compiled back end cannot run this: {}. Use the gymnasium one."
+_CANNOT_RUN = "The {} back end cannot run this: {}. Use the gymnasium one."
 _log = logging.getLogger(__name__)
 
 
@@ -40,27 +46,48 @@ class EnvironmentProblem:
     def __init__(self, config: Config) -> None:
         self._config, env = config, config.env
         wrappers = [wrapper.model_dump() for wrapper in env.wrappers]
-        self._environment = EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, wrappers)
+        ranges = tuple((name, low, high) for name, (low, high) in sorted(env.vary.items()))
+        variation = Variation(ranges, Noise(env.observation_noise, env.action_noise))
+        self._environment = EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, wrappers, variation)
 
     def backends(self, compute: Compute, begun: Begun | None) -> Backends:
         config, environment = self._config, self._environment
         with environment.probe() as env:  # closed before a worker makes its own, since some allow only one
             spec = policy_spec(config, env)
-        backend, masked = begun or (config.backend, checked_traits(config, environment, env).masks_actions)
+        backend, masked = begun or (config.backend, self._checked(env).masks_actions)
         config, spec = config.model_copy(update={"backend": backend}), dataclasses.replace(spec, masked=masked)
-        if backend != "gymnasium":
+        vector, reasons = dataclasses.replace(environment, backend="vector"), dict[str, str]()
+        for name in ("compiled", "vector") if backend == "auto" else {backend} - {"gymnasium"}:
             try:
-                training = compiled_for_training(config, env, spec, compute)
+                if name == "compiled":
+                    training = compiled_for_training(config, env, spec, compute)
+                else:
+                    training = vector_for_training(config, vector, env, spec, compute)
+                    if not begun and environment.registration.entry_point:
+                        checked_traits(config, vector, env)
+                    if reasons:
+                        _log.info("Using the vector back end: %s.", reasons["compiled"])
                 return Backends(spec, training, self._for_scoring(env, spec, compute.workers))
             except Unsupported as reason:
-                if backend == "compiled":
-                    raise UsageError(_NOT_COMPILED.format(reason)) from reason
-                _log.info("Using the Gymnasium back end: %s.", reason)
+                if backend == name:
+                    raise UsageError(_CANNOT_RUN.format(name, reason)) from reason
+                reasons[name] = str(reason)
+        if reasons:
+            shown = reasons.values() if environment.registration.vector_entry_point else [reasons["compiled"]]
+            _log.info("Using the Gymnasium back end: %s.", "; ".join(dict.fromkeys(shown)))
         there = dataclasses.replace(environment, kwargs=compute.keywords_for_workers())
         return worker_backends(config, there, spec, compute)
 
+    def _checked(self, env: gym.Env[Any, Any]) -> Traits:
+        config = self._config
+        refuse_impossible_variation(self._environment, env)
+        if is_simulator(env) and config.backend != "gymnasium" and not config.env.wrappers:
+            with contextlib.suppress(Unsupported):  # which the choice of a back end reports
+                require_agreement(env, compiled_task(env), config.rollout.precision)
+        return checked_traits(config, self._environment, env)
+
     def _for_scoring(self, env: gym.Env[Any, Any], spec: PolicySpec, workers: int) -> Rollouts:
-        serial = SerialRollouts(self._environment, spec)
+        serial = SerialRollouts(self._environment, spec, EvaluatingActor)
         workers = min(workers, self._config.eval.score_episodes // _EPISODES_WORTH_A_WORKER)
         if is_mujoco(env) and workers > 1 and not self._config.env.xml_checksum:
             return PooledRollouts(serial, functools.partial(WorkerPool, workers))
@@ -94,5 +121,9 @@ class EnvironmentProblem:
             if request.device != HOST:
                 return BatchedRollouts(self._environment, spec, workers, request.device)
         except Unsupported as reason:
-            raise UsageError((_NOT_COMPILED if is_compiled else "{}. Leave out --device.").format(reason)) from reason
-        return PooledRollouts(SerialRollouts(self._environment, spec), functools.partial(WorkerPool, workers))
+            raise UsageError(
+                _CANNOT_RUN.format("compiled", reason) if is_compiled else f"{reason}. Leave out --device."
+            ) from reason
+        return PooledRollouts(
+            SerialRollouts(self._environment, spec, EvaluatingActor), functools.partial(WorkerPool, workers)
+        )

@@ -31,8 +31,10 @@ class GameProblem:
     mask_name = "legal"
 
     def __init__(self, config: Config, trained_opponent: dict[str, Any] | None) -> None:
-        if config.backend == "compiled":
-            raise UsageError("Games have no compiled back end. Leave backend at auto.")
+        if config.backend in ("compiled", "vector"):
+            raise UsageError(f"Games have no {config.backend} back end. Leave backend at auto.")
+        if config.env.vary or config.env.observation_noise or config.env.action_noise:
+            raise UsageError("env.vary and noise do not apply to games. Leave them out.")
         self._config, self._trained, self.game = config, trained_opponent, load_game(config.env.id, config.env.kwargs)
 
     @cached_property

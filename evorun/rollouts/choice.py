@@ -1,5 +1,6 @@
 """Where episodes are played: on threads, in workers, on a GPU or on a cluster."""
 
+import dataclasses
 import logging
 from typing import Any, NamedTuple
 
@@ -8,15 +9,18 @@ import gymnasium as gym
 from evorun.compute.arrays import HOST
 from evorun.compute.placement import Compute
 from evorun.config.schema import MAX_WORKERS, Config
-from evorun.environments.making import EnvMaker
+from evorun.environments.making import EnvMaker, EnvSpec, step_limit
+from evorun.networks.batched import BatchedNetwork
 from evorun.policies.policy import PolicySpec
+from evorun.rollouts.actors import if_compiled
 from evorun.rollouts.batched import BatchedRollouts
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Rollouts
 from evorun.rollouts.pooled import PooledRollouts
 from evorun.rollouts.serial import SerialRollouts
-from evorun.support.errors import Unsupported
+from evorun.rollouts.vector import VectorRollouts
+from evorun.support.errors import Unsupported, UsageError
 
 _TRANSFER_WORK = 2**17  # multiplications in a GPU's thread, in the time of a generation's trip to the host and back
 _log = logging.getLogger(__name__)
@@ -39,6 +43,27 @@ def worker_backends(config: Config, env_maker: EnvMaker, spec: PolicySpec, compu
         except Unsupported as reason:
             _log.info("The policy acts in the workers, and only the update runs on %s: %s.", compute.device, reason)
     return Backends(spec, pooled, pooled)
+
+
+def vector_for_training(
+    config: Config, env_spec: EnvSpec, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute
+) -> Rollouts:
+    """`env_spec` is of the vector form, and `env` the one that scores."""
+    if not env_spec.registration.vector_entry_point:
+        raise Unsupported(f"{env_spec.id} has no vector_entry_point")
+    if env_spec.wrappers or env_spec.variation:
+        raise Unsupported("env.wrappers, env.vary and noise do not apply to a vector_entry_point")
+    try:
+        with env_spec.probe() as one:
+            if (one.observation_space, one.action_space) != (env.observation_space, env.action_space):
+                raise Unsupported("its vector form has other spaces than its single form")
+    except UsageError as error:
+        raise Unsupported(f"its vector form fails ({str(error).rstrip('.')})") from error
+    if not if_compiled(spec.network):
+        BatchedNetwork(spec.network, HOST)
+    most = 2 * -(-_most_players(config) * config.rollout.episodes // config.rollout.batch)
+    there = dataclasses.replace(env_spec, kwargs=compute.keywords_for_workers())
+    return VectorRollouts(there, spec, step_limit(env), config.rollout.batch, compute.pools(most))
 
 
 def compiled_here(

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evorun.compiler.cache import load_kernel
-from evorun.compute.arrays import HOST, Array, cast
+from evorun.compute.arrays import HOST, Array, aligned_zeros, cast
 from evorun.compute.threads import on_threads
 from evorun.environments.making import step_limit
+from evorun.environments.variation import variation_of
 from evorun.networks.base import Network
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
@@ -24,7 +25,6 @@ from evorun.tasks.task import Task
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
 _BLOCK_WORK = 2**34  # multiplications in one call, about a second: signals wait until it returns
 _WORK_WORTH_A_THREAD = 2**22  # which takes a quarter of a millisecond to wake and to wait for
-_CACHE_LINE = 64
 _FEW_EPISODES_A_LANE, _MOST_TURNS, _LEAST_TURN_STEPS = 32, 16, 32
 _WORK_WORTH_A_MOVE = 300  # multiplications in a turn, for each number that is copied to begin it
 
@@ -41,7 +41,8 @@ def lane_count(task: Task, network: Network, dtype: str) -> int:
 
 def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kernel.Plan:
     """Raises `Unsupported` where a kernel would not be exact."""
-    task, network = compiled_task(env), policy.network
+    variation, network = variation_of(env), policy.network
+    task = compiled_task(env, variation.names, variation.noise)
     width = lane_count(task, network, dtype)
     plan = kernel.Plan(task, network, dtype, width, policy.normalize, policy.reads, policy.whiten)
     network.on_lanes(plan.width)  # raises for a network that has no compiled form
@@ -56,7 +57,7 @@ def episodes_in(plan: kernel.Plan, records: Array) -> Episodes:
         returns=records[:, kernel.RETURN],
         lengths=lengths,
         measures=records[:, kernel.MEASURES : plan.sums_at],
-        observation_sums=records[:, plan.sums_at :],
+        observation_sums=records[:, plan.sums_at : plan.memory_at],
         non_finite_inputs=0 * lengths,  # an episode that blows up ends before the policy sees that
         masked=lengths < 0,
     )
@@ -71,7 +72,7 @@ class CompiledRollouts(Rollouts):
         self, env: gym.Env[Any, Any], policy: PolicySpec, workers: int, dtype: str, real_starts: bool = False
     ) -> None:
         self.plan, self._max_steps, self._threads = episode_plan(env, policy, dtype), step_limit(env), workers
-        self._starts = Starts(self.plan.task, env if real_starts else None)
+        self._starts = Starts(self.plan.task, variation_of(env), env if real_starts else None)
         self._size, self.measures = policy.network.size, self.plan.task.measures
         self._buffers: list[NDArray[np.float32]] = []
 
@@ -79,7 +80,7 @@ class CompiledRollouts(Rollouts):
         if not self._buffers:
             self._kernel = load_kernel(kernel.episode_kernel, self.plan)
             _, self._places, buffer_size, _ = self.plan.network.on_lanes(self.plan.width)
-            self._buffers = [_aligned_zeros(buffer_size) for _ in range(self._threads)]
+            self._buffers = [aligned_zeros(buffer_size) for _ in range(self._threads)]
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         self.start()
@@ -119,9 +120,3 @@ class CompiledRollouts(Rollouts):
 
     def close(self) -> None:
         self._buffers = []
-
-
-def _aligned_zeros(size: int) -> NDArray[np.float32]:
-    """A vector that straddles two cache lines takes two loads."""
-    padded = np.zeros(size + _CACHE_LINE, np.float32)
-    return padded[-padded.ctypes.data % _CACHE_LINE // 4 :][:size]

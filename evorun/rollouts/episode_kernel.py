@@ -3,10 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gymnasium.spaces import flatdim
-
 from evorun.compiler.cache import Kernel
-from evorun.compiler.data import for_kernel
 from evorun.compiler.lanes import (
     Doubles,
     Floats,
@@ -22,7 +19,6 @@ from evorun.compiler.lanes import (
     inlined,
     lane_numbers,
     lane_value,
-    load,
     local,
     negate,
     rolled,
@@ -34,13 +30,13 @@ from evorun.compiler.target import WARP_REGISTERS
 from evorun.networks.base import Forward, Network
 from evorun.policies.normalizer import sums_size
 from evorun.policies.on_lanes import action_ranges, add_products, choose, mix, network_input
-from evorun.tasks.task import Random, Task
+from evorun.tasks.on_lanes import ONE_LANE, TaskOnLanes, on_lanes
+from evorun.tasks.task import Task
 
-# An episode's record: these two numbers, its measures, and the sums of its observations for the normalizer.
+# An episode's record: these two numbers, its measures, its sums for the normalizer, and the network's memory.
 RETURN, LENGTH, MEASURES = range(3)
 MAX_STEPS = 2**24  # float32 counts exactly up to here
 _IDLE = -1
-_ONE_LANE = Zero("float64", 1)
 
 
 class Plan(NamedTuple):
@@ -64,35 +60,20 @@ class Plan(NamedTuple):
         return MEASURES + len(self.task.measures)
 
     @property
-    def record_size(self) -> int:
+    def memory_at(self) -> int:
         return self.sums_at + sums_size(self.network.inputs, self.normalize, self.whiten)
 
-
-def _beginning(task: Task) -> Callable[..., None]:
-    constants, reset = for_kernel(task.constants, "float64", path="reset"), task.reset
-    state_size, normals = task.state_size, task.normals
-
-    @inlined
-    def begin(row: Doubles, are_states: int, state: Slots[Lanes]) -> None:
-        """For one lane of float64. The row holds an episode's random numbers, or else its state."""
-        random = Random(local(_ONE_LANE, state_size), local(_ONE_LANE, normals))
-        for i in range(state_size):
-            random.uniform[i] = load(_ONE_LANE, row, i)
-            state[i] = random.uniform[i] if are_states else _ONE_LANE
-        if not are_states:
-            for i in range(normals):
-                random.normal[i] = load(_ONE_LANE, row, state_size + i)
-            reset(constants, state, random)
-
-    return begin
+    @property
+    def record_size(self) -> int:
+        return self.memory_at + self.network.state_size
 
 
-def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..., Mask]:
+def _one_step(plan: Plan, simulator: TaskOnLanes, forward: Forward) -> Callable[..., Mask]:
     zero, single, task = Zero(plan.dtype, plan.width), Zero("float32", plan.width), plan.task
-    constants = for_kernel(task.constants, plan.dtype, tight=on_gpu)  # there, every thread has a stack
-    observe, step, ranges = task.observe, task.step, action_ranges(task.action_space)
+    observe, step, ranges = simulator.observe, simulator.step, action_ranges(task.action_space)
+    memory_size, memory_at = plan.network.state_size, plan.memory_at
     input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
-    observation_size, reads = flatdim(task.observation_space), Table(plan.reads or range(input_size))
+    observation_size, reads = task.observation_size, Table(plan.reads or range(input_size))
     normalize, whiten, measure_count, sums_at = plan.normalize, plan.whiten, len(task.measures), plan.sums_at
 
     @inlined
@@ -105,8 +86,8 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
             local(zero, action_size),
             local(zero, measure_count),
         )
-        inputs, outputs = local(single, input_size), local(single, output_size)
-        observe(constants, state, observation)
+        inputs, memory, outputs = local(single, input_size), local(single, memory_size), local(single, output_size)
+        observe(state, observation)
         for i in range(input_size):
             centred = convert(single, observation[reads[i]]) - shift[i]
             inputs[i] = network_input(centred, factors[i], normalize)
@@ -117,11 +98,13 @@ def _one_step(plan: Plan, forward: Forward, on_gpu: bool = False) -> Callable[..
         if whiten:
             add_products(inputs, record, sums_at + 2 * input_size)
             mix(inputs, factors)
-        forward(weights, inputs, outputs)
+        for i in range(memory_size):
+            memory[i] = convert(single, record[memory_at + i])
+        forward(weights, inputs, memory, outputs)
+        for i in range(memory_size):
+            record[memory_at + i] = convert(zero, memory[i])
         choose(ranges, outputs, action)
-        for i in range(measure_count):
-            measures[i] = zero
-        outcome = step(constants, state, action, measures)
+        outcome = step(state, action, measures)
 
         record[RETURN] += outcome.reward
         record[LENGTH] += 1.0
@@ -157,10 +140,10 @@ def _save_lane(values: Slots[Lanes], lane: int, saved: Doubles) -> None:
 
 
 def episode_kernel(plan: Plan) -> Kernel:
-    zero, advance = Zero(plan.dtype, plan.width), _one_step(plan, plan.network.on_lanes(plan.width).forward)
+    zero, simulator = Zero(plan.dtype, plan.width), on_lanes(plan.task, plan.dtype)
+    begin, advance = simulator.begin, _one_step(plan, simulator, plan.network.on_lanes(plan.width).forward)
     width, state_size, record_size = plan.width, plan.task.state_size, plan.record_size
-    parameter_count, begin, row_size = plan.network.size, _beginning(plan.task), state_size + plan.task.normals
-    takes_turns = plan.takes_turns
+    parameter_count, start_size, takes_turns = plan.network.size, plan.task.start_size, plan.takes_turns
 
     def play(
         arrivals: Integers,
@@ -180,7 +163,7 @@ def episode_kernel(plan: Plan) -> Kernel:
     ) -> None:
         """Play turns until none is left. Each thread has its own `weights`, and shares the rest."""
         state, record = local(zero, state_size), local(zero, record_size)
-        playing, start = local(0, width), local(_ONE_LANE, state_size)
+        playing, start = local(0, width), local(ONE_LANE, state_size)
         for lane in range(width):
             playing[lane] = _IDLE
         for i in range(state_size):
@@ -212,7 +195,7 @@ def episode_kernel(plan: Plan) -> Kernel:
                 if takes_turns and earlier_turns:
                     begin(from_offset(set_aside, episode * state_size), True, start)
                 else:
-                    begin(from_offset(starts, episode * row_size), are_states, start)
+                    begin(from_offset(starts, episode * start_size), are_states, start)
                 for i in range(state_size):
                     state[i] = where(this_lane, lane_value(start[i], 0), state[i])
                 for i in range(record_size):
@@ -231,9 +214,13 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
 
     `members` holds the network's buffers, one for each `plan.width` members, so that a warp reads adjacent floats.
     """
-    zero, begin, row_size = Zero(plan.dtype, 1), _beginning(plan.task), plan.task.state_size + plan.task.normals
+    zero, simulator, start_size = (
+        Zero(plan.dtype, 1),
+        on_lanes(plan.task, plan.dtype, on_gpu=True),
+        plan.task.start_size,
+    )
     forward, _, buffer_size, _ = plan.network.on_lanes(plan.width, on_gpu=True)
-    advance = _one_step(plan._replace(width=1), forward, on_gpu=True)
+    begin, advance = simulator.begin, _one_step(plan._replace(width=1), simulator, forward)
     state_size, record_size, width = plan.task.state_size, plan.record_size, plan.width
     fit_in_registers = buffer_size + plan.task.cost <= WARP_REGISTERS
 
@@ -255,8 +242,8 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
             return
         member = episode // episodes_per_member
         weights = from_offset(members, member // width * buffer_size + member % width)
-        start, state, record = local(_ONE_LANE, state_size), local(zero, state_size), local(zero, record_size)
-        begin(from_offset(starts, episode * row_size), are_states, start)
+        start, state, record = local(ONE_LANE, state_size), local(zero, state_size), local(zero, record_size)
+        begin(from_offset(starts, episode * start_size), are_states, start)
         for i in range(state_size):
             state[i] = convert(zero, start[i])
         for i in range(record_size):
@@ -268,7 +255,7 @@ def episode_thread_kernel(plan: Plan) -> Kernel:
             if done | (steps == 0):
                 break
         ended[episode] = done
-        _save_lane(state, 0, from_offset(starts, episode * row_size))
+        _save_lane(state, 0, from_offset(starts, episode * start_size))
         _save_lane(record, 0, from_offset(records, episode * record_size))
 
     return play

@@ -10,6 +10,7 @@ from torch import Tensor
 from evorun.compiler.gpu import load_gpu_kernel
 from evorun.compiler.target import WARP
 from evorun.environments.making import step_limit
+from evorun.environments.variation import variation_of
 from evorun.networks.base import Network
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
@@ -45,7 +46,7 @@ class GpuRollouts(Rollouts):
         self._lanes, self._network = WARP // self.plan.width, plan.network.on_lanes(self.plan.width, on_gpu=True)
         self._member_floats = self._network.buffer_size // self.plan.width
         self._max_steps, self._device, self.measures = step_limit(env), device, self.plan.task.measures
-        self._starts = Starts(self.plan.task, env if real_starts else None)
+        self._starts = Starts(self.plan.task, variation_of(env), env if real_starts else None)
         self._kernel: Any = None
         self._step_work = self.plan.network.size + self.plan.task.cost
         self._most_members = max(1, GPU_BLOCK_FLOATS // self._member_floats)

@@ -1,79 +1,120 @@
-"""A task one step at a time: as a kernel for any number of states, and as a Gymnasium environment."""
+"""Many episodes of a task, one step at a time."""
 
-from functools import cached_property
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
-from evorun.compiler.cache import Kernel, load_kernel
-from evorun.compiler.data import for_kernel
-from evorun.compiler.lanes import Doubles, Zero, convert, load, local, store
-from evorun.support.errors import UsageError
-from evorun.tasks.task import Random, Task
+from evorun.compiler.cache import Kernel, load_kernel, with_arguments
+from evorun.compiler.lanes import (
+    Doubles,
+    Integers,
+    Zero,
+    convert,
+    from_offset,
+    lane_numbers,
+    lane_value,
+    load,
+    local,
+    negate,
+    rolled,
+    store,
+    take_ticket,
+    where,
+)
+from evorun.compiler.maths import is_finite
+from evorun.compute.threads import on_threads
+from evorun.tasks.on_lanes import ONE_LANE, on_lanes
+from evorun.tasks.task import Task
+
+_WORK_WORTH_A_THREAD = 2**18  # multiplications in a step of all episodes
 
 
 def step_kernel(task: Task, dtype: str, width: int) -> Kernel:
-    zero, double, state_size = Zero(dtype, width), Zero("float64", width), task.state_size
-    constants, observe, step, action_size = for_kernel(task.constants, dtype), task.observe, task.step, task.action_size
-    measure_count, observation_size = len(task.measures), gym.spaces.flatdim(task.observation_space)
+    zero, double, (begin, observe, step) = Zero(dtype, width), Zero("float64", width), on_lanes(task, dtype)
+    state_size, start_size, action_size = task.state_size, task.start_size, task.action_size
+    measure_count, observation_size = len(task.measures), task.observation_size
 
-    def advance(count: int, states: Doubles, actions: Doubles, results: Doubles) -> None:
-        """Each array has `count` columns, in whole lanes. Results are: reward, ended, observation, measures."""
-        state, action = local(zero, state_size), local(zero, action_size)
+    def advance(
+        tickets: Integers,
+        count: int,
+        stepping: int,
+        restarting: Integers,
+        starts: Doubles,
+        states: Doubles,
+        actions: Doubles,
+        results: Doubles,
+        observations: Doubles,
+    ) -> None:
+        """Threads take lanes of episodes until none is left. See `Stepwise` for the arrays."""
+        state, action, start = local(zero, state_size), local(zero, action_size), local(ONE_LANE, state_size)
         observation, measures = local(zero, observation_size), local(zero, measure_count)
-        for at in range(0, count, width):
+        while True:
+            at = take_ticket(tickets) * width
+            if at >= count:
+                return
             for i in range(state_size):
-                state[i] = convert(zero, load(double, states, i * count + at))
-            for i in range(action_size):
-                action[i] = convert(zero, load(double, actions, i * count + at))
-            for i in range(measure_count):
-                measures[i] = zero
-            outcome = step(constants, state, action, measures)
-            observe(constants, state, observation)
+                state[i] = convert(zero, load(double, states, at * state_size + i * width))
+            if stepping:
+                for i in range(action_size):
+                    action[i] = convert(zero, load(double, actions, i * count + at))
+                outcome = step(state, action, measures)
+                reward = zero + outcome.reward
+                store(results, at, convert(double, reward))
+                store(results, count + at, convert(double, negate(is_finite(reward)) | outcome.terminated))
+                for i in range(measure_count):
+                    store(results, (2 + i) * count + at, convert(double, measures[i]))
+            for lane in range(rolled(width)):
+                if restarting[at + lane]:
+                    begin(from_offset(starts, (at + lane) * start_size), False, start)
+                    for i in range(state_size):
+                        state[i] = where(lane_numbers(zero) == lane, lane_value(start[i], 0), state[i])
+            observe(state, observation)
             for i in range(state_size):
-                store(states, i * count + at, convert(double, state[i]))
-            store(results, at, convert(double, outcome.reward))
-            store(results, count + at, convert(double, outcome.terminated))
+                store(states, at * state_size + i * width, convert(double, state[i]))
             for i in range(observation_size):
-                store(results, (2 + i) * count + at, convert(double, observation[i]))
-            for i in range(measure_count):
-                store(results, (2 + observation_size + i) * count + at, convert(double, measures[i]))
+                for lane in range(width):
+                    observations[(at + lane) * observation_size + i] = lane_value(observation[i], lane)
 
     return advance
 
 
-class TaskEnv(gym.Env[Any, Any]):
-    """In float64, with each step's measures as its `info`. A subclass that only makes its task trains compiled."""
+class Stepwise:
+    """Its arrays are filled and read in place, and all have a row for each episode.
 
-    def __init__(self, task: Task) -> None:
-        self.task, self.observation_space, self.action_space = task, task.observation_space, task.action_space
-        counts_from_zero = isinstance(self.action_space, gym.spaces.Discrete) and self.action_space.start == 0
-        for space in [self.observation_space, *([] if counts_from_zero else [self.action_space])]:
-            if not (isinstance(space, gym.spaces.Box) and len(space.shape) == 1 and space.dtype.kind == "f"):
-                raise UsageError(f"a task's spaces are flat Boxes of floats, or Discrete(n) actions, and not {space}")
-        self._observation_size = gym.spaces.flatdim(self.observation_space)
+    `advance` steps each by `actions`, and then starts anew from `starts` those that are `restarting`.
+    """
 
-    @cached_property
-    def _advance(self) -> Kernel:
-        return load_kernel(step_kernel, self.task, "float64", 1)
+    def __init__(self, task: Task, dtype: str, count: int, threads: int = 1) -> None:
+        width = 32 // np.dtype(dtype).itemsize
+        padded = -(-count // width) * width
+        self._threads = max(1, min(threads, padded // width, padded * task.cost // _WORK_WORTH_A_THREAD))
+        self._tickets, self._states = np.zeros(1, np.int64), np.zeros((padded // width, task.state_size, width))
+        restarting, starts = np.zeros(padded, np.int64), np.zeros((padded, task.start_size))
+        actions, results = np.zeros((task.action_size, padded)), np.zeros((2 + len(task.measures), padded))
+        observations = np.zeros((padded, task.observation_size))
+        restarting[count:], starts[count:] = 1, 0.5  # spare lanes start anew each time, to stay tame
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        task, draw = self.task, self.np_random
-        slots: Any = np.zeros(task.state_size), np.zeros(self._observation_size)
-        random: Any = draw.random(task.state_size), draw.standard_normal(task.normals)
-        (self.state, observation), self._steps = slots, 0
-        task.reset(task.constants, self.state, Random(*random))
-        task.observe(task.constants, self.state, observation)
-        return observation.astype(self.observation_space.dtype), {}
+        self.restarting, self.starts, self.observations = restarting[:count], starts[:count], observations[:count]
+        self.actions, self.results = actions.T[:count], results.T[:count]  # the reward, whether it ended, the measures
+        kernel, arrays = load_kernel(step_kernel, task, dtype, width), (starts, self._states, actions, results)
+        self._calls = [
+            with_arguments(kernel, self._tickets, padded, stepping, restarting, *arrays, observations)
+            for stepping in (0, 1)
+        ]
+        self.advance(stepping=False)
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if isinstance(self.action_space, gym.spaces.Box):
-            action = np.clip(action, self.action_space.low, self.action_space.high)
-        end, self._steps = 2 + self._observation_size, self._steps + 1
-        results = np.empty(end + len(self.task.measures))
-        self._advance(1, self.state, np.array(action, float).reshape(self.task.action_size), results)
-        info = dict(zip(self.task.measures, results[end:].tolist(), strict=True))
-        observation = results[2:end].astype(self.observation_space.dtype)
-        return observation, float(results[0]), bool(results[1]), self._steps == self.task.max_steps, info
+    def advance(self, stepping: bool = True) -> None:
+        self._tickets[0], call = 0, self._calls[stepping]
+        on_threads(lambda _: call(), self._threads if stepping else 1)
+
+    @property
+    def states(self) -> Any:
+        """A copy."""
+        return self._states.transpose(0, 2, 1).reshape(-1, self._states.shape[1])[: len(self.starts)].copy()
+
+    @states.setter
+    def states(self, states: Any) -> None:
+        """Numbers that the rows lack at their ends become zeros."""
+        (blocks, size, width), given = self._states.shape, np.asarray(states, float)
+        rows = np.resize(np.pad(given, ((0, 0), (0, size - given.shape[1]))), (blocks, width, size))
+        self._states[:] = rows.transpose(0, 2, 1)

@@ -1,5 +1,6 @@
-"""A simulator, whole by itself. The episode kernel, the step kernel and `TaskEnv` are all made from one."""
+"""A simulator as kernels take it. The episode kernel and the step kernel are both made from one."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,6 +16,21 @@ class Random(NamedTuple):
     normal: Slots[Lanes]
 
 
+class Drawn(NamedTuple):
+    """A stretch of `Random.uniform` or of `Random.normal`."""
+
+    start: int
+    stop: int
+    is_normal: bool = False
+
+
+class Noise(NamedTuple):
+    """Standard deviations."""
+
+    observation: float = 0.0
+    action: float = 0.0
+
+
 class Outcome(NamedTuple):
     reward: Lanes
     terminated: Mask
@@ -23,9 +39,10 @@ class Outcome(NamedTuple):
 class Task(NamedTuple):
     """Its functions are in the lane language, and fill or change the slots that they get:
 
-    `reset(constants, state, random)` starts from a state of zeros. `observe(constants, state, observation)`.
-    `step(constants, state, action, measures)` gets a `Discrete` action as its index in `action[0]`, and a `Box`'s
-    within its bounds. Its measures start as zeros, and an episode's are the sums over its steps.
+    `reset(constants, state, random)` starts from zeros, but for the given numbers.
+    `observe(constants, state, observation)`.
+    `step(constants, state, action, measures)` gets a `Discrete` action as its index in `action[0]`. Its measures start
+    as zeros, and an episode's are the sums over its steps.
     """
 
     constants: Any
@@ -35,17 +52,28 @@ class Task(NamedTuple):
     state_size: int
     observation_space: Space[Any]
     action_space: Space[Any]
-    max_steps: int | None = None
     measures: tuple[str, ...] = ()
     normals: int = 0  # how many `reset` gets
+    drawn: tuple[Drawn, ...] = ()  # those that it uses, in the order in which its Gymnasium environment draws them
+    given: int = 0  # how many numbers at the state's end come with an episode: varied ones, then those for `noise`
+    noise: Noise = Noise()
     cost: int = 10  # of one step, in about the time of that many multiplications
     stack_floats: int = 256  # about, of a GPU's thread, beyond the state
 
     @property
     def action_size(self) -> int:
-        return (self.action_space.shape or (1,))[0]
+        return math.prod(self.action_space.shape or ())
+
+    @property
+    def observation_size(self) -> int:
+        return math.prod(self.observation_space.shape or ())
+
+    @property
+    def start_size(self) -> int:
+        """Of the row that an episode starts from: its uniform numbers or its state, and then its normal numbers."""
+        return self.state_size + self.normals
 
 
 @inlined
-def between(low: float, high: float, uniform: Lanes) -> Lanes:
+def between(low: Lanes, high: Lanes, uniform: Lanes) -> Lanes:
     return low + abs((high - low) * uniform)  # `abs` keeps the product out of the sum, so it rounds as NumPy's

@@ -162,7 +162,7 @@ from evorun.rollouts import episode_kernel as episodes
 from evorun.populations import noise_kernel as noise
 from evorun.tasks.classic_control import cartpole
 from evorun.compiler.key import kernel_key
-from evorun.networks.mlp_network import MLP, network_of
+from evorun.networks.kinds import MLP, network_of
 import gymnasium
 
 task = cartpole.task(gymnasium.make("CartPole-v1").unwrapped)

@@ -3,6 +3,7 @@ import logging
 import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -75,3 +76,13 @@ def test_a_changed_callee_in_another_file_is_recompiled(tmp_path, monkeypatch):
 def test_arctan_is_numpys():
     x = np.concatenate([np.linspace(-3, 3, 601), np.geomspace(1e-12, 1e12, 49)])
     np.testing.assert_allclose(arctan(x), np.arctan(x), rtol=1e-15)
+
+
+def test_the_cache_forgets_the_kernels_that_were_used_longest_ago(tmp_path, monkeypatch):
+    monkeypatch.setenv("EVORUN_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_CACHE_BYTES", 3500)
+    (tmp_path / "notes.txt").write_bytes(bytes(5000))
+    for name in "abcad":
+        time.sleep(0.02)  # file times are coarse
+        assert cache.cached(name, lambda: bytes(1000)) == bytes(1000)
+    assert {file.stem for file in tmp_path.iterdir()} == {"a", "c", "d", "notes"}

@@ -6,9 +6,9 @@ from rollout_cases import mlp
 
 from evorun.compiler.cache import load_kernel
 from evorun.networks.conv import Conv
-from evorun.networks.layout import Layout
+from evorun.networks.kinds import network_of
 from evorun.networks.lstm import LSTM
-from evorun.networks.modules import build_module
+from evorun.networks.modules import TorchRunner
 
 
 @pytest.mark.parametrize(
@@ -18,11 +18,12 @@ from evorun.networks.modules import build_module
         (mlp(4, (7, 12), 3, "tanh", layer_norm=True), 16),
         (mlp(2, (6,), 1, "softsign"), 8),
         (mlp(3, (13, 130), 3, "relu"), 1),
+        (network_of("evorun.networks.lstm.LSTM", {"units": 5}, (3,), 2), 8),
     ],
 )
 def test_compiled_networks_equal_the_torch_module(network, width):
     _, places, size, _ = network.on_lanes(width)
-    generator, module = torch.Generator().manual_seed(0), build_module(network)
+    generator, module = torch.Generator().manual_seed(0), TorchRunner(network)
     members = torch.randn(width, network.size, generator=generator) / 2
     inputs = torch.randn(network.inputs, width, generator=generator)
     weights, outputs = np.zeros(size, np.float32), np.empty((network.outputs, width), np.float32)
@@ -30,8 +31,10 @@ def test_compiled_networks_equal_the_torch_module(network, width):
         weights[places + lane] = member.numpy()
     load_kernel(network_probe, network, width)(weights, inputs.numpy(), outputs)
     for lane, member in enumerate(members):
-        Layout(module).write(member)
-        assert outputs[:, lane] == pytest.approx(module(inputs[None, :, lane])[0].detach().numpy(), abs=2e-5)
+        module.load(member.numpy())
+        module.reset()
+        *_, third = (module.forward(inputs[:, lane].numpy()) for _ in range(3))
+        assert outputs[:, lane] == pytest.approx(third, abs=2e-5)
 
 
 def test_the_lstm_equals_torchs_cell():

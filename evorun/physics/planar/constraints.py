@@ -10,6 +10,7 @@ from evorun.compiler.maths import clip, maximum, minimum
 from evorun.physics.planar.kinematics import Frame, point_on
 from evorun.physics.planar.model import Capsule, Model
 from evorun.physics.planar.vectors import Spatial, Vec, dot, moved, plus, power, rotated, wrench_at
+from evorun.physics.scales import edge_weight
 from evorun.physics.softness import spring
 
 PYRAMID_EDGES = 3  # MuJoCo has four, but the two that lean out of the plane act as one of double weight
@@ -61,8 +62,9 @@ def floor_contacts(model: Model, frames: Slots[Frame], motions: Slots[Spatial], 
         if floor.near[i]:
             midway = Vec(centre.x, 0.5 * distance - height)
             weight, target = spring(sphere.softness, distance)
+            weight = edge_weight(weight, sphere.friction, model.scales)
             for edge in range(PYRAMID_EDGES):
-                line = wrench_at(midway, Vec(sphere.friction * (edge - 1), 1.0))
+                line = wrench_at(midway, Vec(sphere.friction * (edge - 1) * model.scales.friction, 1.0))
                 damped = target - sphere.softness.damping * power(motions[sphere.body], line)
                 floor.rows[i, edge] = Row(line, weight * (2.0 if edge == 1 else 1.0), damped)
 

@@ -12,8 +12,8 @@ from evorun.physics.planar.vectors import Inertia, Spatial, combined, momentum, 
 @inlined
 def body_inertias(model: Model, frames: Slots[Frame], inertias: Slots[Inertia]) -> None:
     for b in range(len(model.bodies)):
-        body = model.bodies[b]
-        inertias[b] = rigid_inertia(body.mass, body.moment, point_on(frames[b], body.centre))
+        body, scale = model.bodies[b], model.scales.mass
+        inertias[b] = rigid_inertia(body.mass * scale, body.moment * scale, point_on(frames[b], body.centre))
 
 
 @inlined

@@ -19,22 +19,22 @@ def joint_forces(
             forces[j] -= joint.stiffness * (position[j] - joint.spring_rest)
     for m in range(len(model.motors)):
         motor = model.motors[m]
-        forces[motor.joint] += motor.gear * clip(control[m], motor.low, motor.high)
+        forces[motor.joint] += motor.gear * model.scales.motor * clip(control[m], motor.low, motor.high)
 
 
 @inlined
 def gravity_and_spin(model: Model, frames: Slots[Frame], motions: Slots[Spatial], wrenches: Slots[Spatial]) -> None:
     """Each body's weight, and the centrifugal force from its own and its ancestors' spin."""
     felt_at_hinge = local(frames[0].hinge, len(model.bodies))
-    felt_at_hinge[0] = model.gravity
+    felt_at_hinge[0] = Vec(model.gravity.x * model.scales.gravity, model.gravity.y * model.scales.gravity)
     for b in range(len(model.bodies)):
         body = model.bodies[b]
         if b > 0:
             spin, arm = motions[body.parent].angular, rotated(body.hinge, frames[body.parent].turn)
             felt_at_hinge[b] = moved(felt_at_hinge[body.parent], arm, spin * spin)
-        spin = motions[b].angular
+        spin, mass = motions[b].angular, body.mass * model.scales.mass
         felt = moved(felt_at_hinge[b], rotated(body.centre, frames[b].turn), spin * spin)
-        wrenches[b] = wrench_at(point_on(frames[b], body.centre), Vec(body.mass * felt.x, body.mass * felt.y))
+        wrenches[b] = wrench_at(point_on(frames[b], body.centre), Vec(mass * felt.x, mass * felt.y))
 
 
 @inlined

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from evorun.compiler.lanes import Table
 from evorun.physics.planar.vectors import Vec
+from evorun.physics.scales import Scales
 from evorun.physics.softness import Softness
 
 SLIDES = 2
@@ -94,3 +95,4 @@ class Model(NamedTuple):
     root_height: float  # of the root's hinge above the floor, when the y slide reads zero
     timestep: float
     rk4: bool
+    scales: Scales = Scales()  # `simulate` puts in those of its lanes

@@ -17,12 +17,15 @@ from evorun.physics.planar.kinematics import Frame, body_motions, place_bodies
 from evorun.physics.planar.model import Model
 from evorun.physics.planar.solver import solve_constraints
 from evorun.physics.planar.vectors import Inertia, Spatial, Vec
+from evorun.physics.scales import Scales
 
 
 @inlined
-def simulate(model: Model, position: Slots[Lanes], velocity: Slots[Lanes], control: Slots[Lanes], steps: int) -> None:
+def simulate(
+    unscaled: Model, scales: Scales, position: Slots[Lanes], velocity: Slots[Lanes], control: Slots[Lanes], steps: int
+) -> None:
     """As `mj_step` with `nstep=steps`."""
-    like = position[0]
+    model, like = Model(*unscaled[:-1], scales), position[0]
     row = Row(Spatial(like, like, like), like, like)
     limits, spheres, pairs = len(model.limits), len(model.floor_spheres), len(model.capsule_pairs)
     constraints = Constraints(

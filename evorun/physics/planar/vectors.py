@@ -67,7 +67,7 @@ def plus(a: Spatial, b: Spatial, times: Lanes) -> Spatial:
 
 
 @inlined
-def rigid_inertia(mass: float, moment: float, centre: Vec) -> Inertia:
+def rigid_inertia(mass: Lanes, moment: Lanes, centre: Vec) -> Inertia:
     return Inertia(moment + mass * dot(centre, centre), -mass * centre.y, mass * centre.x, mass, 0.0, mass)
 
 

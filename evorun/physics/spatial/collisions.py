@@ -5,6 +5,7 @@ from typing import NamedTuple
 from evorun.compiler.data import room
 from evorun.compiler.lanes import Lanes, Mask, any_lane, convert, inlined, local, negate, rolled, sqrt, where
 from evorun.compiler.maths import clip, maximum
+from evorun.physics.scales import edge_weight
 from evorun.physics.softness import spring
 from evorun.physics.spatial.bridges import Bridge, Bridges, add_bridge, end_on
 from evorun.physics.spatial.constraints import edge_of, friction_pyramid
@@ -100,8 +101,11 @@ def _add_contact(
     other_point = minus(point, _shift(model, pose, first.link, second.link))
     parting = minus(velocity_at(pose.motions[second.link], other_point), velocity_at(pose.motions[first.link], point))
     weight, target = spring(surface.softness, distance)
+    weight = edge_weight(weight, surface.friction_along, model.scales)
     for edge in range(meeting.edges):
-        force = edge_of(friction_pyramid(surface, normal, _tangent(normal)), edge) if meeting.edges > 1 else normal
+        force = normal
+        if meeting.edges > 1:
+            force = edge_of(friction_pyramid(surface, model.scales, normal, _tangent(normal)), edge)
         pushed = end_on(first.link, surface.first_body, cross(point, force))
         other = end_on(second.link, surface.second_body, cross(other_point, force))
         damped = target - surface.softness.damping * dot(force, parting)

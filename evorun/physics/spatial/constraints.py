@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from evorun.compiler.lanes import Lanes, Mask, Slots, afresh, any_lane, convert, inlined, is_double, sqrt, where
 from evorun.compiler.maths import minimum
+from evorun.physics.scales import Scales, edge_weight
 from evorun.physics.softness import spring
 from evorun.physics.spatial.kinematics import Pose, origin_of, point_on
 from evorun.physics.spatial.model import PYRAMID_EDGES, Model, Patch, Surface
@@ -88,11 +89,11 @@ def joint_limits(model: Model, position: Slots[Lanes], velocity: Slots[Lanes], l
 
 
 @inlined
-def friction_pyramid(surface: Surface, normal: Vec, tangent: Vec) -> Pyramid:
+def friction_pyramid(surface: Surface, scales: Scales, normal: Vec, tangent: Vec) -> Pyramid:
     """`tangent` is across the normal, and of any length."""
-    inverse_length = 1.0 / sqrt(dot(tangent, tangent))
-    along = scaled(tangent, inverse_length * surface.friction_along)
-    return Pyramid(normal, along, scaled(cross(normal, tangent), inverse_length * surface.friction_across))
+    factor = scales.friction / sqrt(dot(tangent, tangent))
+    along = scaled(tangent, factor * surface.friction_along)
+    return Pyramid(normal, along, scaled(cross(normal, tangent), factor * surface.friction_across))
 
 
 @inlined
@@ -130,8 +131,9 @@ def _touch_floor(model: Model, pose: Pose, floor: Floor, i: int, distance: Lanes
     normal, axis = Vec(convert(now, x), convert(now, y), convert(now, z)), times(frame.turn, spot.guide)
     shadow = moved(axis, normal, -dot(axis, normal))
     follows_axis = (dot(shadow, shadow) > (1e-24 if is_double(now) else 1e-10)) & (not spot.is_corner)
-    pyramid = friction_pyramid(spot.surface, normal, chosen(follows_axis, shadow, spot.plane_tangent))
+    pyramid = friction_pyramid(spot.surface, model.scales, normal, chosen(follows_axis, shadow, spot.plane_tangent))
     weight, target = spring(spot.surface.softness, distance)
+    weight = edge_weight(weight, spot.surface.friction_along, model.scales)
     if spot.is_corner:
         weight = where(dot(axis, normal) > 0.0, 0.0, weight)
     point = moved(point_on(frame, spot.centre), normal, -0.5 * distance - spot.radius)

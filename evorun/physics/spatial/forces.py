@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from evorun.compiler.lanes import Lanes, Slots, convert, inlined, where
+from evorun.compiler.lanes import Lanes, Slots, inlined, where
 from evorun.compiler.maths import clip
 from evorun.physics.spatial.inertia import Symmetric, full, isotropic, plus_outer, rigid_inertia, set_rigid
 from evorun.physics.spatial.kinematics import Pose, point_on
@@ -16,7 +16,6 @@ from evorun.physics.spatial.vectors import (
     cross,
     minus,
     moved,
-    opposite,
     plus_cross,
     put_vec,
     scaled,
@@ -50,8 +49,8 @@ def run_motors(
         wanted = motor.gain * clip(control[motor.control], motor.least_control, motor.most_control) + motor.bias
         wanted = wanted + motor.position_gain * position[motor.coordinate] + motor.speed_gain * velocity[motor.dof]
         force = clip(wanted, motor.least_force, motor.most_force)
-        drive.forces[motor.dof] += motor.gear * force
-        drive.damping[motor.dof] -= where(force == wanted, convert(force, motor.gear * motor.speed_gain), 0.0)
+        drive.forces[motor.dof] += motor.gear * model.scales.motor * force
+        drive.damping[motor.dof] -= where(force == wanted, motor.gear * motor.speed_gain * model.scales.motor, 0.0)
     for dof in range(len(model.dofs)):
         total = drive.forces[dof]
         drive.forces[dof] = clip(total, model.dofs[dof].least_drive, model.dofs[dof].most_drive)
@@ -74,21 +73,21 @@ def joint_forces(
 
 
 @inlined
-def central_moment(mass: Mass, turn: Matrix) -> Symmetric:
+def central_moment(mass: Mass, scale: Lanes, turn: Matrix) -> Symmetric:
     least = times(turn, mass.least)
-    moment = plus_outer(isotropic(convert(least.x, mass.middle_moment)), opposite(least), least)
+    moment = plus_outer(isotropic(mass.middle_moment * scale), scaled(least, -scale), least)
     if mass.is_round:
         return moment
     most = times(turn, mass.most)
-    return plus_outer(moment, most, most)
+    return plus_outer(moment, scaled(most, scale), most)
 
 
 @inlined
 def set_own_inertia(model: Model, pose: Pose, link: int, inertias: Slots[Lanes]) -> tuple[Vec, Symmetric]:
     """Returns the centre of mass, and the moment about it."""
     mass, frame = model.links[link].mass, pose.frames[link]
-    centre, moment = point_on(frame, mass.centre), central_moment(mass, frame.turn)
-    set_rigid(inertias, link, rigid_inertia(convert(centre.x, mass.mass), centre, moment))
+    centre, moment = point_on(frame, mass.centre), central_moment(mass, model.scales.mass, frame.turn)
+    set_rigid(inertias, link, rigid_inertia(mass.mass * model.scales.mass, centre, moment))
     return centre, moment
 
 
@@ -97,7 +96,7 @@ def link_loads(model: Model, pose: Pose, coasting: Slots[Spatial], loads: Loads,
     """Newton's and Euler's equations, with the force that coasting takes moved to the other side."""
     for n in range(1, len(model.links)):
         (centre, moment), motion, change = set_own_inertia(model, pose, n, inertias), pose.motions[n], coasting[n]
-        weight = convert(centre.x, model.links[n].mass.mass)
+        weight = model.links[n].mass.mass * model.scales.mass
         force = scaled(plus_cross(velocity_at(change, centre), motion.angular, velocity_at(motion, centre)), -weight)
         torque = minus(cross(times(full(moment), motion.angular), motion.angular), times(full(moment), change.angular))
         loads.wrenches[n] = Spatial(plus_cross(torque, centre, force), force)

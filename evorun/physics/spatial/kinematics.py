@@ -15,7 +15,6 @@ from evorun.physics.spatial.vectors import (
     Spatial,
     Vec,
     cross,
-    minus,
     moved,
     multiple,
     plus,
@@ -100,7 +99,7 @@ def place_links(model: Model, position: Slots[Lanes], pose: Pose) -> None:
 def move_links(model: Model, velocity: Slots[Lanes], pose: Pose, coasting: Slots[Spatial]) -> None:
     """`coasting` is a link's acceleration if no joint had any, less gravity (Featherstone 2008, section 5.3)."""
     rest = pose.motions[0] = zero_spatial(velocity[0])
-    coasting[0] = Spatial(rest.angular, minus(rest.linear, model.options[0].gravity))
+    coasting[0] = Spatial(rest.angular, moved(rest.linear, model.options[0].gravity, -model.scales.gravity))
     for j in range(len(model.joints)):
         joint = model.joints[j]
         link, dof, motion, (angular, linear) = joint.link, joint.dof, pose.motions[joint.before], coasting[joint.before]

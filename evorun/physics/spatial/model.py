@@ -8,6 +8,7 @@ Joints and pivots are in order of depth: limbs then take turns, and a step seldo
 from typing import NamedTuple
 
 from evorun.compiler.data import Data
+from evorun.physics.scales import Scales
 from evorun.physics.softness import Softness
 from evorun.physics.spatial.vectors import Matrix, Quaternion, Vec
 
@@ -236,3 +237,4 @@ class Model(NamedTuple):
     meetings: Data[Meeting]
     bodies: Data[Body]
     markers: Data[Marker]
+    scales: Scales = Scales()  # `simulate` puts in those of its lanes

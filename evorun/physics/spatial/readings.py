@@ -102,9 +102,9 @@ def _read_bodies(model: Model, pose: Pose, wrenches: Slots[Spatial], state: Slot
     for b in range(len(model.bodies)):
         body = model.bodies[b]
         about, motion, (torque, force) = minus(tops[body.top], shifts[b]), pose.motions[body.link], wrenches[b]
-        moment = central_moment(body.mass, pose.frames[body.link].turn)
+        moment = central_moment(body.mass, model.scales.mass, pose.frames[body.link].turn)
         inertia, at = (
-            rigid_inertia(convert(about.x, body.mass.mass), minus(centres[b], about), moment),
+            rigid_inertia(body.mass.mass * model.scales.mass, minus(centres[b], about), moment),
             layout.cinert + 10 * b,
         )
         put_spatial(state, at, Spatial(inertia.moment.diagonal, inertia.moment.others))

@@ -3,6 +3,7 @@
 from evorun.compiler.data import room
 from evorun.compiler.lanes import Lanes, Slots, compiled_apart, convert, inlined, local, local_matrix, rolled, where
 from evorun.physics.integrators import RK4, RK4_STAGES
+from evorun.physics.scales import Scales
 from evorun.physics.spatial.articulated import Factors
 from evorun.physics.spatial.bridges import Bridges, ball_limits, no_bridge
 from evorun.physics.spatial.collisions import limb_contacts
@@ -32,8 +33,9 @@ def stack_floats(model: Model) -> int:
 
 
 @compiled_apart
-def simulate(model: Model, state: Slots[Lanes], control: Slots[Lanes], steps: int) -> None:
+def simulate(unscaled: Model, scales: Scales, state: Slots[Lanes], control: Slots[Lanes], steps: int) -> None:
     """As `mj_step` with `nstep=steps`, or as `mj_forward` if that is 0. The state is as `Layout` has it."""
+    model = Model(*unscaled[:-1], scales)
     links, dofs, limits, points = room(model.links), room(model.dofs), room(model.limits), room(model.floor_points)
     number, vec, spatial = state[0], zero_vec(state[0]), zero_spatial(state[0])
     moment, frame = isotropic(number), Frame(vec, Matrix(vec, vec, vec))

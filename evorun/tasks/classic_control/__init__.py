@@ -1,1 +1,1 @@
-"""Gymnasium's classic control tasks. `task(env)` reads the constants, and `KEYWORDS` are those it honours."""
+"""Gymnasium's classic control tasks, with the keywords that compile."""

@@ -1,66 +1,35 @@
-"""CartPole (Barto, Sutton and Anderson 1983). The state is x, ẋ, θ, θ̇."""
+"""CartPole (Barto, Sutton and Anderson 1983)."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from evorun.compiler.lanes import Lanes, Slots, convert, inlined, where
-from evorun.compiler.maths import sin_cos
-from evorun.tasks.task import Outcome, Random, Task, between
+import numpy as np
+from gymnasium.spaces import Discrete
 
-KEYWORDS = {"sutton_barto_reward"}
+from evorun.tasks import Simulator
 
-
-class CartPole(NamedTuple):
-    gravity: float
-    pole_share: float  # of the total mass
-    half_length: float
-    push: float  # force over total mass
-    timestep: float
-    x_limit: float
-    angle_limit: float
-    reward_up: float
-    reward_fallen: float
+GRAVITY, TIMESTEP, HALF_LENGTH = 9.8, 0.02, 0.5
+POLE_SHARE = 0.1 / 1.1  # of the total mass
+PUSH = 10.0 / 1.1  # force over total mass
+X_LIMIT, ANGLE_LIMIT = 2.4, np.radians(12)
 
 
-@inlined
-def reset(_: CartPole, state: Slots[Lanes], random: Random) -> None:
-    for i in range(len(state)):
-        state[i] = between(-0.05, 0.05, random.uniform[i])
+class CartPole(Simulator):
+    action_space = Discrete(2)
 
+    def __init__(self, sutton_barto_reward: bool = False) -> None:
+        self.reward_up, self.reward_fallen = np.where(sutton_barto_reward, [0.0, -1.0], [1.0, 1.0])
 
-@inlined
-def observe(_: CartPole, state: Slots[Lanes], observation: Slots[Lanes]) -> None:
-    for i in range(len(state)):
-        observation[i] = state[i]
+    def start(self, random: Any) -> Any:
+        return random.uniform(-0.05, 0.05, 4)
 
+    def advance(self, state: Any, action: Any, random: Any) -> tuple[Any, ...]:
+        _, speed, angle, spin = state
+        sine, cosine, lever = np.sin(angle), np.cos(angle), POLE_SHARE * HALF_LENGTH
+        drive = (2 * action - 1) * PUSH + lever * spin * spin * sine
+        inertia = HALF_LENGTH * (4 / 3 - POLE_SHARE * cosine * cosine)
+        angular_acceleration = (GRAVITY * sine - cosine * drive) / inertia
+        acceleration = drive - lever * cosine * angular_acceleration
 
-@inlined
-def step(cart: CartPole, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
-    x, speed, angle, spin = state[0], state[1], state[2], state[3]
-    sine, cosine = sin_cos(angle)
-    lever = cart.pole_share * cart.half_length
-    drive = (2.0 * action[0] - 1.0) * cart.push + lever * spin * spin * sine
-    inertia = cart.half_length * (4 / 3 - cart.pole_share * cosine * cosine)
-    angular_acceleration = (cart.gravity * sine - cosine * drive) / inertia
-
-    state[0] = x + cart.timestep * speed
-    state[1] = speed + cart.timestep * (drive - lever * cosine * angular_acceleration)
-    state[2] = angle + cart.timestep * spin
-    state[3] = spin + cart.timestep * angular_acceleration
-    fallen = (abs(state[0]) > cart.x_limit) | (abs(state[2]) > cart.angle_limit)
-    return Outcome(where(fallen, cart.reward_fallen, convert(x, cart.reward_up)), fallen)
-
-
-def task(env: Any) -> Task:
-    reward_up, reward_fallen = (0.0, -1.0) if env._sutton_barto_reward else (1.0, 1.0)
-    cart = CartPole(
-        gravity=env.gravity,
-        pole_share=env.masspole / env.total_mass,
-        half_length=env.length,
-        push=env.force_mag / env.total_mass,
-        timestep=env.tau,
-        x_limit=env.x_threshold,
-        angle_limit=env.theta_threshold_radians,
-        reward_up=reward_up,
-        reward_fallen=reward_fallen,
-    )
-    return Task(cart, reset, observe, step, 4, env.observation_space, env.action_space)
+        state = state + TIMESTEP * np.stack([speed, acceleration, spin, angular_acceleration])
+        fallen = (abs(state[0]) > X_LIMIT) | (abs(state[2]) > ANGLE_LIMIT)
+        return state, np.where(fallen, self.reward_fallen, self.reward_up), fallen

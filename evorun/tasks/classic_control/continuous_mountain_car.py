@@ -2,19 +2,17 @@
 
 from typing import Any
 
-from evorun.compiler.lanes import Lanes, Slots, inlined, where
-from evorun.tasks.classic_control.mountain_car import Valley, drive, observe, reset, valley_of
-from evorun.tasks.task import Outcome, Task
+import numpy as np
+from gymnasium.spaces import Box
 
-KEYWORDS = {"goal_velocity"}
-
-
-@inlined
-def step(valley: Valley, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
-    reached = drive(valley, state, action[0])
-    effort = 0.1 * action[0] * action[0]
-    return Outcome(where(reached, 100.0 - effort, -effort), reached)
+from evorun.tasks.classic_control.mountain_car import MountainCar
 
 
-def task(env: Any) -> Task:
-    return Task(valley_of(env, env.power), reset, observe, step, 2, env.observation_space, env.action_space)
+class ContinuousMountainCar(MountainCar):
+    action_space: Any = Box(-1, 1, (1,))
+    power, goal_position = 0.0015, 0.45
+
+    def advance(self, state: Any, action: Any, random: Any) -> tuple[Any, ...]:
+        state, reached = self.drive(state, np.clip(action[0], -1, 1))
+        effort = 0.1 * action[0] * action[0]
+        return state, np.where(reached, 100 - effort, -effort), reached

@@ -1,54 +1,33 @@
-"""MountainCar (Moore 1990), with three pushes. The state is position and speed."""
+"""MountainCar (Moore 1990), with three pushes."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from evorun.compiler.lanes import Lanes, Mask, Slots, inlined, where
-from evorun.compiler.maths import clip, sin_cos
-from evorun.tasks.task import Outcome, Random, Task, between
+import numpy as np
+from gymnasium.spaces import Discrete
 
-KEYWORDS = {"goal_velocity"}
-GRAVITY = 0.0025
+from evorun.tasks import Simulator
 
-
-class Valley(NamedTuple):
-    power: float
-    max_speed: float
-    min_position: float
-    max_position: float
-    goal_position: float
-    goal_velocity: float
+GRAVITY, MAX_SPEED, LEFT_WALL, RIGHT_WALL = 0.0025, 0.07, -1.2, 0.6
 
 
-@inlined
-def reset(_: Valley, state: Slots[Lanes], random: Random) -> None:
-    state[0] = between(-0.6, -0.4, random.uniform[0])
+class MountainCar(Simulator):
+    action_space = Discrete(3)
+    power, goal_position = 0.001, 0.5
 
+    def __init__(self, goal_velocity: float = 0.0) -> None:
+        self.goal_velocity = goal_velocity
 
-@inlined
-def observe(_: Valley, state: Slots[Lanes], observation: Slots[Lanes]) -> None:
-    observation[0], observation[1] = state[0], state[1]
+    def start(self, random: Any) -> Any:
+        return random.uniform(-0.6, -0.4), 0.0
 
+    def drive(self, state: Any, push: Any) -> tuple[Any, Any]:
+        """The next state, and whether it is at the goal."""
+        position, speed = state
+        speed = np.clip(speed + push * self.power - GRAVITY * np.cos(3 * position), -MAX_SPEED, MAX_SPEED)
+        position = np.clip(position + speed, LEFT_WALL, RIGHT_WALL)
+        speed = np.where((position <= LEFT_WALL) & (speed < 0), 0.0, speed)
+        return (position, speed), (position >= self.goal_position) & (speed >= self.goal_velocity)
 
-@inlined
-def drive(valley: Valley, state: Slots[Lanes], push: Lanes) -> Mask:
-    """Move the car, and tell whether it has reached the goal."""
-    _, slope = sin_cos(3.0 * state[0])
-    speed = clip(state[1] + push * valley.power - GRAVITY * slope, -valley.max_speed, valley.max_speed)
-    position = clip(state[0] + speed, valley.min_position, valley.max_position)
-    state[0] = position
-    state[1] = where((position <= valley.min_position) & (speed < 0.0), 0.0, speed)
-    return (position >= valley.goal_position) & (state[1] >= valley.goal_velocity)
-
-
-@inlined
-def step(valley: Valley, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
-    return Outcome(-1.0, drive(valley, state, action[0] - 1.0))
-
-
-def valley_of(env: Any, power: float) -> Valley:
-    goal = env.goal_position, float(env.goal_velocity)
-    return Valley(power, env.max_speed, env.min_position, env.max_position, *goal)
-
-
-def task(env: Any) -> Task:
-    return Task(valley_of(env, env.force), reset, observe, step, 2, env.observation_space, env.action_space)
+    def advance(self, state: Any, action: Any, random: Any) -> tuple[Any, ...]:
+        state, reached = self.drive(state, action - 1)
+        return state, -1.0, reached

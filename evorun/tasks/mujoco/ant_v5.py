@@ -2,10 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from evorun.compiler.lanes import Lanes, Slots, convert, inlined, negate, where
+from evorun.compiler.lanes import Lanes, Slots, inlined, negate, where
 from evorun.physics.spatial.reader import read_model
 from evorun.tasks.mujoco import COMMON_KEYWORDS
 from evorun.tasks.mujoco.robot import Robot, Seen, advance_along, effort, plain, robot_task, squared_contact_forces
+from evorun.tasks.mujoco.settings import (
+    CONTACT_WEIGHT,
+    CONTROL_WEIGHT,
+    HEALTHY_REWARD,
+    SPEED_WEIGHT,
+    setting,
+)
 from evorun.tasks.task import Outcome, Task
 
 KEYWORDS = {
@@ -17,10 +24,6 @@ KEYWORDS = {
 
 
 class Rules(NamedTuple):
-    speed_weight: float
-    control_weight: float
-    contact_weight: float
-    healthy_reward: float
     ends_when_unhealthy: int
     least_force: float
     most_force: float
@@ -30,12 +33,13 @@ class Rules(NamedTuple):
 
 @inlined
 def step(ant: Robot, state: Slots[Lanes], action: Slots[Lanes], measures: Slots[Lanes]) -> Outcome:
-    rules = ant.rules[0]
-    reward = advance_along(ant, state, action, ant.model.layout[0].markers) * rules.speed_weight
-    reward -= rules.control_weight * effort(action)
-    reward -= rules.contact_weight * squared_contact_forces(ant, state, rules.least_force, rules.most_force)
+    rules, settings = ant.rules[0], ant.settings
+    reward = advance_along(ant, state, action, ant.model.layout[0].markers) * setting(settings, state, SPEED_WEIGHT)
+    reward -= setting(settings, state, CONTROL_WEIGHT) * effort(action)
+    contacts = squared_contact_forces(ant, state, rules.least_force, rules.most_force)
+    reward -= setting(settings, state, CONTACT_WEIGHT) * contacts
     healthy = (state[2] >= rules.lowest) & (state[2] <= rules.highest)
-    measures[0] = where(healthy, convert(reward, rules.healthy_reward), 0.0)
+    measures[0] = where(healthy, setting(settings, state, HEALTHY_REWARD), 0.0)
     return Outcome(reward + measures[0], negate(healthy) & (rules.ends_when_unhealthy != 0))
 
 
@@ -45,6 +49,5 @@ def task(env: Any) -> Task:
     seen = plain(2 * bool(env._exclude_current_positions_from_observation), layout.cinert)
     if env._include_cfrc_ext_in_observation:
         seen += [Seen(at, least, most) for at in range(layout.cfrc_ext + 6, layout.centre_of_mass)]
-    weights = env._forward_reward_weight, env._ctrl_cost_weight, env._contact_cost_weight, env._healthy_reward
-    rules = Rules(*weights, bool(env._terminate_when_unhealthy), least, most, *env._healthy_z_range)
-    return robot_task(env, model, rules, seen, step, (env._reset_noise_scale,) * 2, normal_speeds=True)
+    rules = Rules(bool(env._terminate_when_unhealthy), least, most, *env._healthy_z_range)
+    return robot_task(env, model, seen, step, rules, normal_speeds=True)

@@ -3,12 +3,19 @@
 import math
 from typing import Any, NamedTuple
 
-from evorun.compiler.lanes import Lanes, Slots, convert, inlined, negate, where
+from evorun.compiler.lanes import Lanes, Slots, inlined, negate, where
 from evorun.compiler.maths import clip
 from evorun.physics.spatial.model import Layout
 from evorun.physics.spatial.reader import read_model
 from evorun.tasks.mujoco import COMMON_KEYWORDS
 from evorun.tasks.mujoco.robot import Robot, Seen, advance_along, effort, plain, robot_task, squared_contact_forces
+from evorun.tasks.mujoco.settings import (
+    CONTACT_WEIGHT,
+    CONTROL_WEIGHT,
+    HEALTHY_REWARD,
+    SPEED_WEIGHT,
+    setting,
+)
 from evorun.tasks.task import Outcome, Task
 
 BODY_KEYWORDS = {
@@ -23,35 +30,32 @@ KEYWORDS = {
 }
 
 
-class Costs(NamedTuple):
-    control_weight: float
-    contact_weight: float
-    least_for_contact: float
-    most_for_contact: float
+class ContactCosts(NamedTuple):
+    least: float
+    most: float
 
 
 class Rules(NamedTuple):
-    costs: Costs
-    speed_weight: float
-    healthy_reward: float
+    costs: ContactCosts
     ends_when_unhealthy: int
     lowest: float
     highest: float
 
 
 @inlined
-def cost(humanoid: Robot, costs: Costs, state: Slots[Lanes], action: Slots[Lanes]) -> Lanes:
-    contact = costs.contact_weight * squared_contact_forces(humanoid, state, -math.inf, math.inf)
-    return costs.control_weight * effort(action) + clip(contact, costs.least_for_contact, costs.most_for_contact)
+def cost(humanoid: Robot, costs: ContactCosts, state: Slots[Lanes], action: Slots[Lanes]) -> Lanes:
+    settings = humanoid.settings
+    contact = setting(settings, state, CONTACT_WEIGHT) * squared_contact_forces(humanoid, state, -math.inf, math.inf)
+    return setting(settings, state, CONTROL_WEIGHT) * effort(action) + clip(contact, costs.least, costs.most)
 
 
 @inlined
 def step(humanoid: Robot, state: Slots[Lanes], action: Slots[Lanes], measures: Slots[Lanes]) -> Outcome:
-    rules = humanoid.rules[0]
-    reward = advance_along(humanoid, state, action, humanoid.model.layout[0].centre_of_mass) * rules.speed_weight
+    rules, settings, centre = humanoid.rules[0], humanoid.settings, humanoid.model.layout[0].centre_of_mass
+    reward = advance_along(humanoid, state, action, centre) * setting(settings, state, SPEED_WEIGHT)
     reward -= cost(humanoid, rules.costs, state, action)
     healthy = (state[2] > rules.lowest) & (state[2] < rules.highest)
-    measures[0] = where(healthy, convert(reward, rules.healthy_reward), 0.0)
+    measures[0] = where(healthy, setting(settings, state, HEALTHY_REWARD), 0.0)
     return Outcome(reward + measures[0], negate(healthy) & (rules.ends_when_unhealthy != 0))
 
 
@@ -68,10 +72,6 @@ def seen_by(env: Any, layout: Layout) -> list[Seen]:
 
 
 def task(env: Any) -> Task:
-    model, costs = (
-        read_model(env.model),
-        Costs(env._ctrl_cost_weight, env._contact_cost_weight, *env._contact_cost_range),
-    )
-    ends = bool(env._terminate_when_unhealthy)
-    rules = Rules(costs, env._forward_reward_weight, env._healthy_reward, ends, *env._healthy_z_range)
-    return robot_task(env, model, rules, seen_by(env, model.layout[0]), step, (env._reset_noise_scale,) * 2)
+    model, costs = read_model(env.model), ContactCosts(*env._contact_cost_range)
+    rules = Rules(costs, bool(env._terminate_when_unhealthy), *env._healthy_z_range)
+    return robot_task(env, model, seen_by(env, model.layout[0]), step, rules)

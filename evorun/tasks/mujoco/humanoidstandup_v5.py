@@ -4,7 +4,7 @@ from typing import Any
 
 from evorun.compiler.lanes import Lanes, Slots, inlined
 from evorun.physics.spatial.reader import read_model
-from evorun.tasks.mujoco.humanoid_v5 import BODY_KEYWORDS, Costs, cost, seen_by
+from evorun.tasks.mujoco.humanoid_v5 import BODY_KEYWORDS, ContactCosts, cost, seen_by
 from evorun.tasks.mujoco.robot import Robot, advance, robot_task
 from evorun.tasks.task import Outcome, Task
 
@@ -19,5 +19,5 @@ def step(humanoid: Robot, state: Slots[Lanes], action: Slots[Lanes], _measures: 
 
 
 def task(env: Any) -> Task:
-    model, costs = read_model(env.model), Costs(env._ctrl_cost_weight, env._impact_cost_weight, *env._impact_cost_range)
-    return robot_task(env, model, costs, seen_by(env, model.layout[0]), step, (env._reset_noise_scale,) * 2)
+    model, costs = read_model(env.model), ContactCosts(*env._impact_cost_range)
+    return robot_task(env, model, seen_by(env, model.layout[0]), step, costs)

@@ -1,7 +1,7 @@
 """An arm of two joints, whose tip is to reach a target. The target's own two slides come last."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from evorun.compiler.lanes import Lanes, Slots, inlined, sqrt
 from evorun.compiler.maths import sin_cos
@@ -10,15 +10,15 @@ from evorun.physics.spatial.reader import read_model
 from evorun.physics.spatial.vectors import Vec, dot, minus, vec_at
 from evorun.tasks.mujoco import COMMON_KEYWORDS, robot
 from evorun.tasks.mujoco.robot import Robot, advance, effort, plain, robot_task
+from evorun.tasks.mujoco.settings import (
+    CONTROL_WEIGHT,
+    DISTANCE_WEIGHT,
+    setting,
+)
 from evorun.tasks.task import Outcome, Random, Task
 
 KEYWORDS = {*COMMON_KEYWORDS, "reward_dist_weight", "reward_control_weight"}
 _TARGETS_RADIUS = 0.2
-
-
-class Rules(NamedTuple):
-    distance_weight: float
-    control_weight: float
 
 
 @inlined
@@ -45,16 +45,15 @@ def observe(arm: Robot, state: Slots[Lanes], observation: Slots[Lanes]) -> None:
 
 @inlined
 def step(arm: Robot, state: Slots[Lanes], action: Slots[Lanes], _measures: Slots[Lanes]) -> Outcome:
-    poison, rules = advance(arm, state, action), arm.rules[0]
+    reward = advance(arm, state, action)
     miss = _miss(arm, state)
-    return Outcome(
-        poison - rules.distance_weight * sqrt(dot(miss, miss)) - rules.control_weight * effort(action), False
-    )
+    reward -= setting(arm.settings, state, DISTANCE_WEIGHT) * sqrt(dot(miss, miss))
+    return Outcome(reward - setting(arm.settings, state, CONTROL_WEIGHT) * effort(action), False)
 
 
 def task(env: Any) -> Task:
     require(env.model.nq == env.model.nv == 4, "a model without four joints")
     model = read_model(env.model, marked_bodies=[env.data.body(name).id for name in ("fingertip", "target")])
-    rules, tip = Rules(env._reward_dist_weight, env._reward_control_weight), model.layout[0].markers
+    tip = model.layout[0].markers
     seen = [*plain(0, 2), *plain(0, 6), *plain(tip, tip + 2)]
-    return robot_task(env, model, rules, seen, step, noise=(0.1, 0.005))._replace(reset=reset, observe=observe)
+    return robot_task(env, model, seen, step, noise=(0.1, 0.005))._replace(reset=reset, observe=observe)
