@@ -1,6 +1,7 @@
 """NumPy's functions of single numbers, for symbols. Most are written in terms of a few that lanes have."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -29,7 +30,10 @@ def _are_masks(*operands: Any) -> bool:
 def _bitwise(function: Any) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         if not _are_masks(*operands):
-            raise Untraceable("&, |, ^ and ~ are for conditions. Put each comparison in brackets: (a < b) | (c > d).")
+            raise Untraceable(
+                "&, |, ^ and ~ are for conditions. Put each comparison in brackets: (a < b) | (c > d). "
+                "For a number's bits, use % 2 and // 2."
+            )
         return _logical(function)(*operands)
 
     return apply
@@ -162,11 +166,36 @@ def _each(function: Callable[..., Any], *operands: Any) -> Any:
     return np.frompyfunc(function, len(operands), 1)(*(np.asarray(operand, object) for operand in operands))
 
 
+def pick(table: Any, index: Any) -> Any:
+    """`table[int(index)]`. An index beyond the table is an error in plain Python, and gives NaN in a kernel."""
+    if not isinstance(index, Symbol):
+        if not 0 <= index < len(table):
+            raise Untraceable(f"the index {index:g} is outside the table's 0 to {len(table) - 1}. Use np.clip or %.")
+        return np.asanyarray(table[int(index)])[()]
+    return _choose(np.floor(as_number(index)), table)
+
+
 def _choose(index: Any, options: Any) -> Any:
-    chosen = options[0]
-    for number in range(1, len(options)):
-        chosen = _each(_where, index == number, options[number], chosen)
-    return chosen
+    return marked(_select([index == number for number in range(len(options))], options, math.nan))
+
+
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    for condition, choice in reversed(list(zip(condlist, choicelist, strict=True))):
+        default = _each(_where, condition, choice, default)
+    return default
+
+
+def _interp(x: Any, xp: Any, fp: Any) -> Any:
+    """Each stretch adds the part of its rise that `x` has passed."""
+    shares = (np.clip((x - start) / (end - start), 0, 1) for start, end in itertools.pairwise(xp))
+    return sum((share * (high - low) for share, (low, high) in zip(shares, itertools.pairwise(fp), strict=True)), fp[0])
+
+
+def _argmax(values: Any) -> Any:
+    (best, *others), index = np.ravel(values), 0
+    for number, value in enumerate(others, 1):
+        best, index = np.maximum(best, value), _where(value > best, number, index)
+    return index
 
 
 def _reduction(ufunc: Any) -> Callable[..., Any]:
@@ -182,6 +211,11 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
         _clip, a, a_min if min is None else min, a_max if max is None else max
     ),
     np.choose: _choose,
+    np.select: _select,
+    np.interp: _interp,
+    np.argmax: _argmax,
+    np.argmin: lambda values: _argmax(-values),
+    np.count_nonzero: lambda values: np.sum(values != 0),
     np.round: lambda values, decimals=0: np.rint(values * 10.0**decimals) / 10.0**decimals,
     np.sum: _reduction(np.add),
     np.any: _reduction(np.logical_or),

@@ -14,6 +14,7 @@ from evorun.compiler.data import Number, data_of
 from evorun.compiler.programs import ITEM, NUMBER, READ, WRITE, Instructions, Program
 
 _USE_STACK = "To build an array, use np.stack([a, b]) or np.zeros_like(state), and give no dtype."
+USE_PICK = "To look up by one that varies, use evorun.tasks.pick(table, index)."
 _serial_numbers = itertools.count()
 
 
@@ -42,7 +43,13 @@ def _apply_ufunc(_self: Any, ufunc: Any, method: str, *operands: Any, out: Any =
 def _apply_function(_self: Any, function: Any, _types: Any, arguments: Any, keywords: Any) -> Any:
     from evorun.compiler.operations import FUNCTIONS
 
-    return marked(FUNCTIONS.get(function, function.__wrapped__)(*arguments, **keywords))
+    try:
+        return marked(FUNCTIONS.get(function, function.__wrapped__)(*arguments, **keywords))
+    except (Untraceable, TypeError, AttributeError) as error:
+        raise Untraceable(
+            f"np.{function.__name__} has no compiled form{' with those options' * bool(keywords)}. "
+            "Write it with arithmetic, np.where, np.minimum and np.maximum."
+        ) from error
 
 
 def marked(result: Any) -> Any:
@@ -74,8 +81,8 @@ class Symbol(NDArrayOperatorsMixin):
             return as_mask(self)
         return np.trunc(as_number(self)) if kind in "iu" else as_number(self)  # type: ignore[return-value]
 
-    def __round__(self) -> Any:
-        return np.rint(self)
+    def __round__(self, decimals: int = 0) -> Any:
+        return np.round(self, decimals)
 
     def __bool__(self) -> NoReturn:
         raise Untraceable(
@@ -92,9 +99,11 @@ class Symbol(NDArrayOperatorsMixin):
 
     def __index__(self) -> NoReturn:
         raise Untraceable(
-            "this needs a fixed whole number, and gets one that differs between episodes. To pick by it, use "
-            "np.choose(index, options); to round it, np.floor."
+            "this needs a fixed whole number, and gets one that differs between episodes. "
+            f"{USE_PICK} To round, use np.floor."
         )
+
+    __hash__ = __index__  # as a dict's key
 
 
 class Symbols(np.ndarray):

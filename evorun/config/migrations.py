@@ -7,7 +7,7 @@ from evorun.support.errors import UsageError
 
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
 # A preset must not fill these in.
-_NEW_IN_2: dict[str, Any] = {"policy": {"reads": None, "whiten": False}, "rollout": {"max_steps": None}}
+_NEW_IN_2: dict[str, Any] = {"policy": {"reads": None, "whiten": False}, "rollout": {"max_steps": None, "batch": 512}}
 
 
 def is_saved(config: dict[str, Any]) -> bool:
@@ -47,4 +47,4 @@ def _env_from_format_1(env: dict[str, Any], for_overriding: bool) -> dict[str, A
         steps = "${env.max_steps}" if for_overriding else env["max_steps"]
         limit = {"_target_": "gymnasium.wrappers.TimeLimit", "max_episode_steps": steps}
         env = {**env, "wrappers": [limit, *wrappers]}
-    return {**env, "model_checksum": None}
+    return {**env, "model_checksum": None, "vary": {}, "observation_noise": 0.0, "action_noise": 0.0}

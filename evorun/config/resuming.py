@@ -39,7 +39,7 @@ def as_written(saved: dict[str, Any]) -> Config:
 def refuse_changes(before: dict[str, Any], after: Config) -> None:
     if not same_model(Env(**before["env"]), after.env):
         raise UsageError(CHANGED_MODEL)
-    old, new = dict(leaves(before)), dict(leaves(after.plain()))
+    old, new = dict(leaves(check_config(before).plain())), dict(leaves(after.plain()))
     for key in {**new, **old}:
         differs = old.get(key) != new.get(key) and repr(old.get(key)) != repr(new.get(key))  # NaN is not itself
         if differs and not key.startswith((*CHANGEABLE, *_MODEL_KEYS)):

@@ -13,7 +13,8 @@ from evorun.environments.making import DEFAULT_STEP_CAP, EnvSpec, own_step_limit
 from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import layers
 from evorun.environments.variation import Variation
-from evorun.support.errors import UsageError
+from evorun.support.errors import RunError, Unsupported, UsageError
+from evorun.tasks import has_compiled_vector
 
 _log = logging.getLogger(__name__)
 
@@ -28,6 +29,17 @@ def checked_traits(config: Config, environment: EnvSpec, closed: gym.Env[Any, An
     refuse_misleading(config, closed, traits)
     _point_out_surprises(config, closed, traits)
     return traits
+
+
+def require_like_single_form(config: Config, vector: EnvSpec, closed: gym.Env[Any, Any], single: Traits) -> None:
+    if not vector.registration.entry_point or has_compiled_vector(vector.registration):
+        return
+    try:
+        traits = checked_traits(config, vector, closed)
+    except (UsageError, RunError) as error:
+        raise Unsupported(f"its vector form fails the check ({str(error).splitlines()[-1].rstrip('.')})") from error
+    if traits.masks_actions != single.masks_actions:
+        raise Unsupported("only one of its single and vector forms masks actions")
 
 
 def refuse_misleading(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
@@ -78,7 +90,7 @@ def refuse_impossible_variation(environment: EnvSpec, closed: gym.Env[Any, Any])
             raise UsageError(f"env.{kind}_noise needs a Box of floats, but {environment.id} has {space}. Set it to 0.")
     keywords = getattr(closed, "keywords", {}) if variation else {}
     for name, *ends in variation.ranges:
-        if name not in keywords and name in ("mass_scale", "friction_scale") and ends[0] <= 0:
+        if name not in keywords and name != "gravity_scale" and ends[0] <= 0:
             raise UsageError(f"env.vary.{name} must stay above 0, as in [0.8,1.2].")
         declared = inspect.signature(type(closed.unwrapped)).parameters.get(name)
         if declared and (

@@ -24,7 +24,6 @@ from evorun.environments.variation import Variation, Varied
 from evorun.environments.vector_form import OneOfVector, make_vector
 from evorun.physics.scales import SCALES
 from evorun.support.errors import UsageError, install_hint
-from evorun.tasks.catalog import is_simulator
 
 DEFAULT_STEP_CAP = 10_000
 STOCK = "gymnasium.envs."
@@ -140,8 +139,6 @@ class EnvSpec:
             return True
         if self.reuse is not None:
             return self.reuse
-        if is_simulator(env) and not (self.wrappers or self.registration.additional_wrappers):
-            return True
         return self.is_stock(env) and type(env.unwrapped).__module__.startswith(_FORGET_ON_RESET)
 
 

@@ -14,7 +14,8 @@ class EndWhenUnstable(gym.Wrapper[Any, Any, Any, Any]):
 
     def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
         result = self.env.reset(**arguments)
-        self._warnings = self.get_wrapper_attr("data").warning.number[_UNSTABLE]  # a live view
+        inner: Any = self.unwrapped
+        self._warnings = inner.data.warning.number[_UNSTABLE]  # a live view
         return result
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:

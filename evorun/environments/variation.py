@@ -68,7 +68,7 @@ class Varied(gym.Wrapper[Any, Any, Any, Any]):
             self.env = made_with_seed(lambda: self._make(**self.keywords), episode)
             seed_own_generators(self.env, episode)
         if self._scales:
-            model = self.get_wrapper_attr("model")
+            model = self.unwrapped.model  # type: ignore[attr-defined]
             self._unscaled = self._unscaled or copy.copy(model)
             scale_model(model, self._unscaled, Scales(*(values.get(name, 1.0) for name in SCALES)))
         if any(self.variation.noise):

@@ -14,7 +14,7 @@ from evorun.compute.threads import usable_cores
 from evorun.compute.workers import WorkerPool
 from evorun.config.models import CHANGED_MODEL, same_model, with_model_identified
 from evorun.config.schema import Config
-from evorun.environments.checks import checked_traits, refuse_impossible_variation
+from evorun.environments.checks import checked_traits, refuse_impossible_variation, require_like_single_form
 from evorun.environments.inspection import Traits
 from evorun.environments.making import EnvSpec, is_mujoco
 from evorun.environments.variation import Variation
@@ -54,7 +54,8 @@ class EnvironmentProblem:
         config, environment = self._config, self._environment
         with environment.probe() as env:  # closed before a worker makes its own, since some allow only one
             spec = policy_spec(config, env)
-        backend, masked = begun or (config.backend, self._checked(env).masks_actions)
+        traits = None if begun else self._checked(env)
+        backend, masked = begun or (config.backend, bool(traits and traits.masks_actions))
         config, spec = config.model_copy(update={"backend": backend}), dataclasses.replace(spec, masked=masked)
         vector, reasons = dataclasses.replace(environment, backend="vector"), dict[str, str]()
         for name in ("compiled", "vector") if backend == "auto" else {backend} - {"gymnasium"}:
@@ -63,8 +64,8 @@ class EnvironmentProblem:
                     training = compiled_for_training(config, env, spec, compute)
                 else:
                     training = vector_for_training(config, vector, env, spec, compute)
-                    if not begun and environment.registration.entry_point:
-                        checked_traits(config, vector, env)
+                    if traits:
+                        require_like_single_form(config, vector, env, traits)
                     if reasons:
                         _log.info("Using the vector back end: %s.", reasons["compiled"])
                 return Backends(spec, training, self._for_scoring(env, spec, compute.workers))
@@ -83,7 +84,9 @@ class EnvironmentProblem:
         refuse_impossible_variation(self._environment, env)
         if is_simulator(env) and config.backend != "gymnasium" and not config.env.wrappers:
             with contextlib.suppress(Unsupported):  # which the choice of a back end reports
-                require_agreement(env, compiled_task(env), config.rollout.precision)
+                varied = Variation(self._environment.variation.ranges)
+                task = compiled_task(env, varied.names)
+                require_agreement(env, task, config.rollout.precision, varied.draw if varied else None)
         return checked_traits(config, self._environment, env)
 
     def _for_scoring(self, env: gym.Env[Any, Any], spec: PolicySpec, workers: int) -> Rollouts:

@@ -21,8 +21,11 @@ from evorun.rollouts.pooled import PooledRollouts
 from evorun.rollouts.serial import SerialRollouts
 from evorun.rollouts.vector import VectorRollouts
 from evorun.support.errors import Unsupported, UsageError
+from evorun.tasks import has_compiled_vector
+from evorun.tasks.catalog import compiled_task
 
 _TRANSFER_WORK = 2**17  # multiplications in a GPU's thread, in the time of a generation's trip to the host and back
+_MOST_BATCHED_PARAMETERS = 1_000_000  # beyond that, few members fit in memory at once
 _log = logging.getLogger(__name__)
 
 
@@ -53,16 +56,22 @@ def vector_for_training(
         raise Unsupported(f"{env_spec.id} has no vector_entry_point")
     if env_spec.wrappers or env_spec.variation:
         raise Unsupported("env.wrappers, env.vary and noise do not apply to a vector_entry_point")
+    options = {}
+    if has_compiled_vector(env_spec.registration):
+        compiled_task(env)  # for its reason, if it has none
+        options = {"precision": config.rollout.precision, "threads": 1}
     try:
-        with env_spec.probe() as one:
+        with dataclasses.replace(env_spec, kwargs=env_spec.kwargs | options).probe() as one:
             if (one.observation_space, one.action_space) != (env.observation_space, env.action_space):
                 raise Unsupported("its vector form has other spaces than its single form")
     except UsageError as error:
         raise Unsupported(f"its vector form fails ({str(error).rstrip('.')})") from error
     if not if_compiled(spec.network):
+        if spec.network.size > _MOST_BATCHED_PARAMETERS:
+            raise Unsupported(f"a torch network in a vector has at most {_MOST_BATCHED_PARAMETERS:,} parameters")
         BatchedNetwork(spec.network, HOST)
     most = 2 * -(-_most_players(config) * config.rollout.episodes // config.rollout.batch)
-    there = dataclasses.replace(env_spec, kwargs=compute.keywords_for_workers())
+    there = dataclasses.replace(env_spec, kwargs=compute.keywords_for_workers() | options)
     return VectorRollouts(there, spec, step_limit(env), config.rollout.batch, compute.pools(most))
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import gymnasium as gym
 
-from evorun.compiler.operations import wrap_angle
+from evorun.compiler.operations import pick, wrap_angle
 from evorun.tasks.simulator import Simulator
 
-__all__ = ["Simulator", "register", "wrap_angle"]
+__all__ = ["Simulator", "pick", "register", "wrap_angle"]
 
 BUILT_IN = (
     *("CartPole-v1", "Pendulum-v1", "Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0"),
@@ -23,6 +23,10 @@ BUILT_IN = (
 def register(id: str, entry_point: Any, **options: Any) -> None:
     """As `gymnasium.register`, and `gymnasium.make_vec` then gives the compiled form."""
     gym.register(id, entry_point, vector_entry_point=functools.partial(_make_vector, id), **options)
+
+
+def has_compiled_vector(registration: gym.envs.registration.EnvSpec) -> bool:
+    return getattr(registration.vector_entry_point, "func", None) is _make_vector
 
 
 def _make_vector(id: str, /, **options: Any) -> Any:

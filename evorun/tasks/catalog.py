@@ -32,6 +32,8 @@ def compiled_task(env: gym.Env[Any, Any], varied: Sequence[str] = (), noise: Noi
     if spec.additional_wrappers:
         raise Unsupported(f"the wrapper {spec.additional_wrappers[0].name} has no compiled version")
     if is_simulator(env):
+        if isinstance(getattr(type(inner), "healthy_reward", None), property):
+            raise Unsupported("a compiled task's survival bonus is its measure reward_survive, and not a property")
         make: Any = spec.entry_point if callable(spec.entry_point) else load_env_creator(str(spec.entry_point))
         task = _recorded(inner, inner, functools.partial(make, **spec.kwargs), varied)
     elif theirs.startswith(_CLASSIC):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evorun.compiler.operations import pick
 from evorun.compiler.random import normal_pair, uniform_pair
 
 KEY_RANGE = 2**24  # of each half of an episode's key
@@ -60,8 +61,20 @@ class Draws:
         low, high = (0, low) if high is None else (low, high)
         return np.minimum(np.floor(self.uniform(low, high, size)), np.subtract(high, 1)).astype(int)
 
+    def exponential(self, scale: Any = 1.0, size: Any = None) -> Any:
+        return -np.multiply(scale, np.log(np.maximum(1 - self.random(size or np.shape(scale)), 1 / KEY_RANGE)))
+
+    def choice(self, a: Any, *, p: Any = None) -> Any:
+        count = a if np.ndim(a) == 0 else len(a)
+        ends = np.arange(1, count) / count if p is None else np.cumsum(p)[:-1]
+        index = np.sum(self.random() >= ends)
+        return index if np.ndim(a) == 0 else pick(a, index)
+
     def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"random has no {name}. It has random, uniform, normal, standard_normal and integers")
+        raise AttributeError(
+            f"random has no {name}. It has random, uniform, normal, standard_normal, integers, exponential and choice; "
+            "a binomial is np.sum(random.random(n) < p), and any short table of chances suits choice(n, p=chances)"
+        )
 
 
 def _filled(draw: Callable[[], Any], size: Any) -> Any:

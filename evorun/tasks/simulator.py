@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from evorun.compiler.symbols import Untraceable
+from evorun.compiler.symbols import USE_PICK, Untraceable
 from evorun.support.errors import UsageError
 from evorun.tasks.draws import KEY_RANGE, NORMAL, UNIFORM, Draws, StepNoise, Stream
 
@@ -46,17 +46,21 @@ class Simulator(gym.Env[Any, Any]):
         self._clear()
         self._key: Any = None
         self._steps, self._noise = 0, dict[Stream, StepNoise]()
-        self.state = flat(self.start(Draws(self.np_random.random, self.np_random.standard_normal))).astype(float)
-        return self._observation(), {}
+        with naming_the_line(self.start):
+            self.state = flat(self.start(Draws(self.np_random.random, self.np_random.standard_normal))).astype(float)
+            return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         action = np.array(action, float) if self.action_space.shape else np.int64(action)
         uniforms, normals = itertools.count(1), itertools.count(1)
         random = Draws(lambda: 1 - self._draw(UNIFORM, next(uniforms)), lambda: self._draw(NORMAL, next(normals)))
-        state, reward, terminated, measures = unpacked(self.advance(self.state, action, random))
-        self.state, self._steps = state.astype(float), self._steps + 1
-        info = {name: float(value) for name, value in measures.items()}
-        return self._observation(), float(reward), bool(terminated), False, info
+        with naming_the_line(self.advance):
+            state, reward, terminated, measures = unpacked(self.advance(self.state, action, random))
+            if terminated not in (0, 1):
+                raise Untraceable(f"it must return (state, reward, terminated), but terminated is {terminated:g}.")
+            self.state, self._steps = state.astype(float), self._steps + 1
+            info = {name: float(value) for name, value in measures.items()}
+            return self._observation(), float(reward), bool(terminated), False, info
 
     def whole_state(self) -> Any:
         """With what its noise depends on."""
@@ -115,17 +119,15 @@ def naming_the_line(method: Any) -> Iterator[None]:
         own = [frame for frame in frames if not any(map(Path(frame.filename).resolve().is_relative_to, _LIBRARIES))]
         code = method.__code__
         place = own[-1] if own else traceback.FrameSummary(code.co_filename, code.co_firstlineno, code.co_name)
-        raise UsageError(f"{place.filename}, line {place.lineno}: {place.line}: {_reason(error)}") from None
+        raise UsageError(f"{place.filename}, line {place.lineno}: {place.line}: {_reason(error)}") from error
 
 
 def _reason(error: Exception) -> str:
     reason = " ".join(str(error).split()).rstrip(".")
     if isinstance(error, Untraceable):
         return f"{reason}."
-    if isinstance(error, IndexError) and "only integers" in reason:
-        return (
-            "an index must be a fixed whole number. To pick by the state or the action, use np.choose(index, options)."
-        )
-    if isinstance(error, IndexError):
+    if isinstance(error, IndexError) and "out of" in reason:
         return f"{reason}. Count from 0; the state has as many numbers as start returns."
+    if isinstance(error, IndexError) or "to dtype('int64')" in reason or "array objects" in reason:
+        return f"an index must be a fixed whole number. {USE_PICK} For a mask, use np.where."
     return f"{type(error).__name__}: {reason}."

@@ -78,6 +78,17 @@ def step_kernel(task: Task, dtype: str, width: int) -> Kernel:
     return advance
 
 
+def stretches(task: Task, start: Any) -> list[tuple[bool, Any]]:
+    """The parts of a row of `starts` that the task uses, and whether each is for normal numbers."""
+    return [(is_normal, start[task.state_size * is_normal :][first:end]) for first, end, is_normal in task.drawn]
+
+
+def draw_start(generator: np.random.Generator, parts: list[tuple[bool, Any]]) -> None:
+    """With the numbers that the task's Gymnasium environment would take from that generator."""
+    for is_normal, part in parts:
+        (generator.standard_normal if is_normal else generator.random)(None, np.float64, part)
+
+
 class Stepwise:
     """Its arrays are filled and read in place, and all have a row for each episode.
 

@@ -10,8 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from evorun.compute.threads import usable_cores
-from evorun.tasks.catalog import compiled_task
-from evorun.tasks.stepwise import Stepwise
+from evorun.tasks.agreement import require_agreement
+from evorun.tasks.catalog import compiled_task, is_simulator
+from evorun.tasks.stepwise import Stepwise, draw_start, stretches
 
 
 class CompiledVectorEnv(VectorEnv[Any, Any, Any]):
@@ -29,23 +30,24 @@ class CompiledVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         if precision not in ("float32", "float64") or num_envs < 1:
             raise ValueError("precision must be float32 or float64, and num_envs at least 1")
+        if keywords.pop("render_mode", None):
+            raise ValueError("compiled tasks do not render; for that, pass vectorization_mode='sync'")
         with gym.make(id, disable_env_checker=True, **keywords) as env:
             task = self._task = compiled_task(env)
+            if is_simulator(env):
+                require_agreement(env, task, precision)
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
         self.single_observation_space, self.single_action_space = task.observation_space, task.action_space
         self.observation_space = batch_space(task.observation_space, num_envs)
         self.action_space = batch_space(task.action_space, num_envs)
-        self._mode, self._max_steps = self.metadata["autoreset_mode"], max_episode_steps or np.inf
+        self._mode, self._max_steps = (
+            self.metadata["autoreset_mode"],
+            np.inf if max_episode_steps in (None, -1) else max_episode_steps,
+        )
         self._episodes = Stepwise(task, precision, num_envs, threads or usable_cores())
         self._generators: list[Any] = [None] * num_envs
         self._steps, self._ended = np.zeros(num_envs, int), np.ones(num_envs, bool)
-        self._stretches = [
-            [
-                (drawn.is_normal, row[task.state_size * drawn.is_normal :][drawn.start : drawn.stop])
-                for drawn in task.drawn
-            ]
-            for row in self._episodes.starts
-        ]
+        self._stretches = [stretches(task, start) for start in self._episodes.starts]
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """`seed` may be a list. The only option is `reset_mask`."""
@@ -91,9 +93,7 @@ class CompiledVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _advance(self, restarting: Any, stepping: bool) -> None:
         for i in restarting.nonzero()[0].tolist():
-            generator = self._generators[i]
-            for is_normal, stretch in self._stretches[i]:
-                (generator.standard_normal if is_normal else generator.random)(None, np.float64, stretch)
+            draw_start(self._generators[i], self._stretches[i])
         self._episodes.restarting[:], self._steps[restarting] = restarting, 0
         self._episodes.advance(stepping)
 

@@ -160,12 +160,12 @@ PRINT_KEYS = """
 import sys
 from evorun.rollouts import episode_kernel as episodes
 from evorun.populations import noise_kernel as noise
-from evorun.tasks.classic_control import cartpole
+from evorun.tasks.catalog import compiled_task
 from evorun.compiler.key import kernel_key
 from evorun.networks.kinds import MLP, network_of
 import gymnasium
 
-task = cartpole.task(gymnasium.make("CartPole-v1").unwrapped)
+task = compiled_task(gymnasium.make("CartPole-v1"))
 network = network_of(MLP, {"hidden": [3], "activation": "tanh", "layer_norm": False}, (4,), 2)
 plan = episodes.Plan(task, network, "float32", 8, True)
 print(kernel_key(episodes.episode_kernel(plan), "host"), kernel_key(noise.noise_kernel(), "host"))
@@ -185,8 +185,9 @@ def test_the_products_keys_follow_its_source_in_any_process():
         ("policies/normalizer.py", "\nCLIP = ", "\nCLIP = 1 + ", [True, False]),
         ("tasks/classic_control/pendulum.py", "0.001 * torque", "0.002 * torque", [False, False]),
         ("physics/softness.py", "1.0 - strength", "2.0 - strength", [False, False]),
-        ("tasks/classic_control/cartpole.py", "between(-0.05", "between(-0.06", [True, False]),
-        ("populations/noise_kernel.py", "2.0**-24", "2.0**-25", [False, True]),
+        ("tasks/classic_control/cartpole.py", "uniform(-0.05", "uniform(-0.06", [False, False]),
+        ("tasks/classic_control/cartpole.py", "* PUSH +", "* PUSH -", [True, False]),
+        ("compiler/random.py", "2.0**-24", "2.0**-25", [False, True]),
         ("compiler/lowering.py", "align=4", "align=1", [True, True]),
     ):
         file = Path("evorun", name)

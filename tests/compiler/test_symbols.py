@@ -6,7 +6,7 @@ import pytest
 from evorun.compiler.cache import load_kernel
 from evorun.compiler.data import for_kernel
 from evorun.compiler.lanes import Doubles, Zero, convert, load, local, store
-from evorun.compiler.operations import wrap_angle
+from evorun.compiler.operations import pick, wrap_angle
 from evorun.compiler.programs import run
 from evorun.compiler.symbols import program_of, reading
 
@@ -64,6 +64,12 @@ WHERE_MODERATE = [
         "v.astype(int)[0]",
         "round(np.clip(np.where(x == x, x, 0), -5, 5))",
         "np.diff(v)[0]",
+        "np.argmax(v)",
+        "np.argmin(v)",
+        "np.count_nonzero(v)",
+        "np.interp(x, [-2, 0, 3], [1, 5, 2])",
+        "np.select([x > 1, y > 0], [x, 2], 7)",
+        "pick(np.arange(99.0) ** 2, np.clip(np.where(x == x, 9 * x, 0), 0, 98))",
     ),
 ]
 MODERATE = [0.0, 1.0, -1.0, 2.0, -3.0, 0.5, 0.3125, -2.75, 6.5, 1 / 1024]
@@ -71,10 +77,8 @@ EXTREME = [np.nan, np.inf, -np.inf, 1e-10, 80.0, -100.0, 700.0, -740.0, 2.0**120
 
 
 def results(v):
-    x, y = v
-    return [
-        eval(text, {"np": np, "wrap_angle": wrap_angle, "x": x, "y": y, "v": v}) for text in EVERYWHERE + WHERE_MODERATE
-    ]
+    names = {"np": np, "pick": pick, "wrap_angle": wrap_angle, "x": v[0], "y": v[1], "v": v}
+    return [eval(text, names) for text in EVERYWHERE + WHERE_MODERATE]
 
 
 def program_probe(program, dtype, width):

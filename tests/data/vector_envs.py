@@ -37,6 +37,11 @@ class Careless(SyncVectorEnv):
         return super().reset(seed=seed)
 
 
+class Silent(SyncVectorEnv):
+    def _add_info(self, infos, info, number):
+        return infos
+
+
 def vector(num_envs, mode="NextStep", kind=SyncVectorEnv):
     return kind([Countdown] * num_envs, autoreset_mode=mode)
 
@@ -44,5 +49,6 @@ def vector(num_envs, mode="NextStep", kind=SyncVectorEnv):
 for mode in ("NextStep", "SameStep", "Disabled"):
     gym.register(f"{mode}-v0", Countdown, vector_entry_point=functools.partial(vector, mode=mode))
 gym.register("Careless-v0", Countdown, vector_entry_point=functools.partial(vector, mode="Disabled", kind=Careless))
+gym.register("Unmasked-v0", Countdown, vector_entry_point=functools.partial(vector, kind=Silent))
 gym.register("OnlyVector-v0", vector_entry_point=vector)
 gym.register("Unlike-v0", "gymnasium.envs.toy_text:FrozenLakeEnv", vector_entry_point=vector, max_episode_steps=None)

@@ -6,7 +6,7 @@ from helpers import evorun, example, outcome, refused, summary
 
 
 def test_it_learns_resumes_exactly_and_evaluates():
-    Path("climber.py").write_text(example("docs/architecture.md", 1))
+    Path("climber.py").write_text(example("docs/architecture.md"))
     Path("mine/strategy").mkdir(parents=True)
     Path("mine/strategy/climber.yaml").write_text("_target_: climber.Climber\ntries: 64")
     train = "train -cd mine strategy=climber"

@@ -11,6 +11,7 @@ from evorun.config.compose import compose
 from evorun.environments.making import EnvSpec
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.whitening import Whitening
+from evorun.rollouts.actors import EvaluatingActor
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.interface import Seeds
 from evorun.rollouts.serial import SerialRollouts
@@ -46,7 +47,9 @@ def test_both_back_ends_act_alike_and_learn_the_same_matrix():
     ours = CompiledRollouts(env, spec, 2, "float32", real_starts=True).play(population, seeds, normalizer)
     real = SerialRollouts(env_spec, spec).play(population, seeds, normalizer)
     np.testing.assert_allclose(ours.returns, real.returns, rtol=1e-3)
-    assert abs(SerialRollouts(env_spec, spec).play(population, seeds, plain).returns - real.returns).max() > 1
+    in_numpy = SerialRollouts(env_spec, spec, EvaluatingActor)
+    np.testing.assert_allclose(in_numpy.play(population, seeds, normalizer).returns, real.returns, rtol=1e-3)
+    assert abs(in_numpy.play(population, seeds, plain).returns - real.returns).max() > 1
     first, second = (
         normalizer.merged(played.lengths, played.observation_sums, np.ones(36, bool)).mixing for played in (ours, real)
     )

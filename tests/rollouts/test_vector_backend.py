@@ -18,6 +18,8 @@ from evorun.rollouts.serial import SerialRollouts
 from evorun.rollouts.vector import VectorRollouts
 from evorun.support.errors import RunError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*Overriding environment")
+
 
 @pytest.fixture(autouse=True)
 def _own_envs(tmp_path, monkeypatch):
@@ -79,6 +81,7 @@ def test_an_environment_with_no_single_form_trains_and_evaluates():
         ("env=pendulum", "no vector_entry_point"),
         ("env=cartpole env.observation_noise=0.1", "do not apply"),
         ("env=gym env.id=vector_envs:Unlike-v0", "other spaces"),
+        ("env=gym env.id=vector_envs:Unmasked-v0", "vector form"),
     ],
 )
 def test_what_a_vector_would_not_reproduce_is_refused(settings, words):

@@ -6,17 +6,37 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, SMALL, evorun, example, example_command, finish, launch, outcome, refused, rows, summary
+from helpers import (
+    ROOT,
+    SMALL,
+    evorun,
+    example,
+    example_command,
+    finish,
+    launch,
+    outcome,
+    real_and_compiled_returns,
+    refused,
+    rows,
+    summary,
+)
 
 from evorun import load_policy
 
 PAGE = "docs/extending.md"
+WRAPPERS = """
+import gymnasium as gym
+
+def PositionsOnly(env):
+    return gym.wrappers.TransformObservation(env, lambda seen: seen[[0, 2]], gym.spaces.Box(-9, 9, (2,)))
+"""
 
 
 @pytest.fixture(autouse=True)
 def _example_modules():
-    for number, name in enumerate(("my_network", "my_strategy", "my_wrappers")):
+    for number, name in enumerate(("my_network", "my_strategy")):
         Path(f"{name}.py").write_text(example(PAGE, number))
+    Path("my_wrappers.py").write_text(WRAPPERS)
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
 
 
@@ -49,7 +69,7 @@ def test_all_three_work_in_resume_and_eval_from_elsewhere_and_reports_import_non
         ("strategy=custom strategy._target_=my_strategy.CrossEntropy +strategy.elites=many", "strategy.elites"),
         ("env.wrappers=[my_wrappers.Nothing]", "Nothing"),
         ("policy=conv", "images"),
-        ("policy=lstm backend=compiled", "policy=mlp"),
+        ("policy=custom policy._target_=my_network.Gated backend=compiled", "policy=mlp"),
         ("policy=lstm policy.units=1e6", "memory"),
         ("env=tic_tac_toe policy=lstm", "recurrent"),
         ("strategy=cma_es policy.hidden=[1000,1000] strategy.population=4", "separable"),
@@ -64,6 +84,8 @@ def test_the_lstm_remembers_within_an_episode_and_not_beyond():
     evorun(f"{line} workers=1 --out one")
     evorun(f"{line} workers=2 --out two")
     assert outcome("one") == outcome("two")
+    real, compiled = real_and_compiled_returns("one")
+    assert (summary("one")["backend"], compiled) == ("compiled", real)
     policy, observation = load_policy("one", "last"), np.ones(2, np.float32)
     first, second = (policy._runner.forward(observation).copy() for _ in range(2))
     policy.reset()

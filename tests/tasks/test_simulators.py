@@ -14,7 +14,7 @@ from scipy import stats
 from evorun.compiler.key import kernel_key
 from evorun.environments.making import EnvSpec
 from evorun.support.errors import Unsupported
-from evorun.tasks import Simulator
+from evorun.tasks import Simulator, pick
 from evorun.tasks.agreement import require_agreement
 from evorun.tasks.catalog import compiled_task
 from evorun.tasks.stepwise import step_kernel
@@ -58,16 +58,17 @@ class Dice(Simulator):
         return random.normal(size=2), random.integers(4), random.random(), 0
 
     def advance(self, state, action, random):
-        drawn = random.uniform(2, 5), random.normal(1, 2, 2), random.integers(1, 7)
-        return (*drawn, np.choose(action + 1, [5, 6, 8])), action, False
+        drawn = random.uniform(2, 5), random.normal(1, 2, 2), random.choice([1, 2, 3, 4, 5, 6])
+        return (*drawn, random.exponential(pick([5, 6, 8], action + 1))), action, False
 
 
 def test_a_steps_draws_have_their_distributions_in_both_forms():
     env = gym.make(gym.envs.registration.EnvSpec("Dice", Dice))
     env.reset(seed=0)
-    uniform, *normals, die, _ = table = np.array([env.step(0)[0] for _ in range(3000)]).T
+    uniform, *normals, die, wait = table = np.array([env.step(0)[0] for _ in range(3000)]).T
     assert stats.kstest(uniform, "uniform", (2, 3)).pvalue > 0.01
     assert stats.kstest(np.ravel(normals), "norm", (1, 2)).pvalue > 0.01
+    assert stats.kstest(wait, "expon", (0, 6)).pvalue > 0.01
     assert stats.chisquare(np.bincount(die.astype(int), minlength=7)[1:]).pvalue > 0.01
     assert abs(np.corrcoef([*table[:4, 1:], *table[:4, :-1]]) - np.eye(8)).max() < 0.06
     require_agreement(env, compiled_task(env), "float32")
@@ -105,13 +106,16 @@ CRASHED = "crashed = (distance > 4) | (up[2] < 0.3)"
         ("crashed = distance > 4 or up[2] < 0.3", "use &, | and ~"),
         ("crashed = max(distance, 1) > 4", "np.maximum"),
         ("crashed = state[12] > 4", "index 12 is out of bounds"),
-        ("crashed = LEVERS[0, distance]", "np.choose"),
-        ("crashed = [0, 1][distance]", "np.choose"),
+        ("crashed = LEVERS[0, distance]", "pick(table, index)"),
+        ("crashed = [0, 1][distance]", "pick(table, index)"),
         ("crashed = __import__('math').sin(distance) > 1", "not math's"),
         ("crashed = np.zeros(3); crashed[0] = distance", "np.stack"),
         ("crashed = distance > 4 | up[2] < 0.3", "brackets"),
         ("crashed = np.cbrt(distance) > 4", "np.cbrt has no compiled form"),
-        ("crashed = random.choice(2)", "It has random, uniform"),
+        ("crashed = random.poisson(2)", "It has random, uniform"),
+        ("crashed = {0: True}[distance]", "pick(table, index)"),
+        ("crashed = np.choose(np.floor(distance), [0, 0, 0, 0])", "pick(table, index)"),
+        ("crashed = np.sort(angles)[0] > 1", "np.sort has no compiled form"),
     ],
 )
 def test_a_mistake_is_named_with_its_line_and_its_fix(line, fix):
@@ -132,6 +136,9 @@ def test_a_mistake_is_named_with_its_line_and_its_fix(line, fix):
         (', crashed, {"distance": distance}', "", "must return (state, reward, terminated)"),
         ("def advance", "def move", "define advance"),
         ("np.exp(-distance)", "(distance + 1e9) - 1e9", "disagree on the reward"),
+        ("0.2, 3), np.zeros(3)", "0.2, 3), [0, 0, 1e9]", "disagree on"),
+        ("0.2, 3), np.zeros(3)", "0.2, 3), [0, 0, isinstance(random.random(), float)]", "the first state[11]"),
+        ("np.exp(-distance), crashed", "crashed, np.exp(-distance)", "but terminated is 0."),
     ],
 )
 def test_what_would_train_on_something_else_is_refused(old, new, words):
@@ -143,3 +150,15 @@ def test_the_small_example_learns():
     Path("glide.py").write_text(example("docs/fast.md"))
     evorun(f"{example_command('docs/fast.md', 3)} eval.score_episodes=20 --out run")
     assert (summary("run")["backend"], summary("run")["score"] > -8) == ("compiled", True)  # doing nothing gives -30
+
+
+def test_the_check_is_of_the_varied_task():
+    Path("quadrotor.py").write_text(SOURCE.replace("= mass, gusts", "= mass if isinstance(mass, float) else 9, gusts"))
+    assert "disagree" in refused(f"{TRAIN} +env.vary.mass=[0.9,1.1]")
+
+
+def test_a_large_clock_that_float32_would_stop_is_refused():
+    Path("glide.py").write_text(example("docs/fast.md").replace("random.uniform(-1, 1), 0.0", "1e9, 0.0"))
+    message = refused("train env=gym env.id=glide:Glide-v0")
+    assert "the change of state[0]" in message
+    assert "rollout.precision=float64" in message

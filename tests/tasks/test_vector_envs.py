@@ -33,10 +33,11 @@ def test_gymnasiums_vector_wrappers_give_the_same():
 
 
 def test_misuse_is_named():
-    envs = gym.make_vec("evorun.tasks:evorun/CartPole-v1", 3)
+    envs = gym.make_vec("evorun.tasks:evorun/CartPole-v1", 3, max_episode_steps=-1, render_mode=None)
     with pytest.raises(gym.error.ResetNeeded):
         envs.step([0, 0, 0])
     envs.reset()
+    assert not envs.step([0, 0, 0])[3].any()
     for wrong, words in (([0, 1], "shape"), ([0, 1, 2], "Discrete"), ([0, 1, 0.5], "Discrete")):
         with pytest.raises(ValueError, match=words):
             envs.step(wrong)
