@@ -19,12 +19,13 @@ USUAL = ("backend=gymnasium", "workers=2", "eval.every=1000", "eval.episodes=1",
 MLP = ("policy.hidden=[16]", "strategy.population=64")
 CASES = {  # each one's settings, and its ID for EvoTorch
     "The quadrotor": (["env=gym", "env.id=quadrotor_gym:GymQuadrotor-v0", f"import_from={EXAMPLES}", *MLP], None),
+    "Pendulum": (["env=pendulum", "rollout.episodes=1", *MLP], None),
     "CartPole": (["env=cartpole", *MLP], None),
     "CartPole, `policy=lstm`": (["env=cartpole", "policy=lstm", "strategy.population=64"], None),
     "Hopper": (["env=hopper", *MLP], "Hopper-v5"),
     "LunarLander": (["env=lunar_lander", *MLP], "LunarLander-v3"),
     "BipedalWalker": (["env=bipedal_walker", *MLP, "env.max_steps=300"], "BipedalWalker-v3"),
-    "Pong, `policy=conv`": (["--config", str(EXAMPLES / "pong.yaml"), "env.max_steps=200"], "Pong"),
+    "Pong, `policy=conv`": (["--config", str(EXAMPLES / "pong.yaml"), "strategy.population=8"], "Pong"),
 }
 
 
@@ -32,7 +33,7 @@ def bare_steps_per_second(env_spec: EnvSpec, run: Path) -> float:
     """Replays the actions of the run's last policy, timing nothing but `env.step`."""
     locate_modules([env_spec.id], str(EXAMPLES))
     env, policy, steps, spent = env_spec.make(), Trained(run, "last").policy(), 0, 0.0
-    episodes: list[list[Any]] = [[], [], []]
+    episodes: list[list[Any]] = [[], []]
     for seed, actions in enumerate(episodes):
         observation, ended = env.reset(seed=seed)[0], False
         policy.reset()

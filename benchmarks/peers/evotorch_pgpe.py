@@ -18,7 +18,7 @@ from torch import nn
 def pong() -> gym.Env:
     gym.register_envs(ale_py)
     env = gym.wrappers.AtariPreprocessing(gym.make("ALE/Pong-v5", frameskip=1), scale_obs=True)
-    return gym.wrappers.TimeLimit(gym.wrappers.FrameStackObservation(env, 4), 200)
+    return gym.wrappers.FrameStackObservation(env, 4)
 
 
 def problems(env_id: str, hidden: int) -> list:
@@ -46,5 +46,5 @@ def steps_per_second(problem: GymNE | VecGymNE, seconds: float, population: int)
 if __name__ == "__main__":
     torch.set_num_threads(1)  # faster for tensors this small
     seconds, env_id, hidden = float(sys.argv[1]), sys.argv[2], int(sys.argv[3])
-    speeds = (steps_per_second(each, seconds / 2, 8 if env_id == "Pong" else 64) for each in problems(env_id, hidden))
+    speeds = (steps_per_second(each, seconds / 2, 4 if env_id == "Pong" else 64) for each in problems(env_id, hidden))
     print(json.dumps({"steps_per_second": max(speeds)}))

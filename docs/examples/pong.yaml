@@ -2,6 +2,7 @@ env:
   name: gym
   id: ale_py:ALE/Pong-v5
   kwargs: {frameskip: 1}  # AtariPreprocessing skips the frames instead
+  reuse: true  # a seeded reset loads the game anew anyway
   wrappers:
     - gymnasium.wrappers.AtariPreprocessing
     - {_target_: gymnasium.wrappers.FrameStackObservation, stack_size: 4}

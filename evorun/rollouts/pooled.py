@@ -1,5 +1,7 @@
 """Spreads a back end over a pool of workers, on this machine or on a cluster."""
 
+import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,6 +13,7 @@ from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds, Share
 
 _MOST_PARTS = 512  # or two a worker: with hundreds of workers, dealing them out is what a generation waits for
+_LEAST_SECONDS = 0.003  # of a share: a worker waits about a tenth of that for its next one
 
 
 class _Servant:
@@ -29,13 +32,18 @@ class PooledRollouts(Rollouts):
     def __init__(self, single: Rollouts, make_pool: Callable[..., Pool], least_episodes: int = 1) -> None:
         self.name, self._single, self._least_episodes = single.name, single, least_episodes
         self._pool, self.measures = make_pool(_Servant, single), single.measures
+        self._unit = least_episodes  # of a share. It follows the clock, and changes no result.
 
     def start(self) -> None:
         self._pool.start()
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         requests = self._requests(population.to(HOST), seeds, self._pool.share(normalizer.to(HOST)))
-        return Episodes.joined(self._pool.map("play", requests))
+        started, played = time.perf_counter(), Episodes.joined(self._pool.map("play", requests))
+        if len(played.returns) >= 2 * self._pool.count:  # or most of the time may have been spent waiting
+            each = (time.perf_counter() - started) * self._pool.count / len(played.returns)
+            self._unit = self._least_episodes * math.ceil(_LEAST_SECONDS / (each * self._least_episodes))
+        return played
 
     def _requests(self, population: Population, seeds: Seeds, normalizer: Any) -> Iterator[tuple[Any, ...]]:
         shares = self._shares(range(len(population)), range(seeds.per_member))
@@ -46,8 +54,8 @@ class PooledRollouts(Rollouts):
 
     def _shares(self, members: range, episodes: range) -> Iterator[Share]:
         if len(members) == 1:  # as in evaluation, where its episodes are shared out instead
-            return (Share(members, part) for part in shrinking_parts(episodes, self._pool.count, self._least_episodes))
-        least = -(-self._least_episodes // len(episodes))
+            return (Share(members, part) for part in shrinking_parts(episodes, self._pool.count, self._unit))
+        least = -(-self._unit // len(episodes))
         return (Share(part, episodes) for part in shrinking_parts(members, self._pool.count, least))
 
     def memory_needed(self) -> float:
@@ -62,6 +70,6 @@ def shrinking_parts(items: range, workers: int, unit: int) -> Iterator[range]:
     unit = min(unit, -(-len(items) // workers))
     unit *= -(-len(items) // (unit * max(_MOST_PARTS, 2 * workers)))
     while items:
-        size = unit * max(1, len(items) // (4 * workers * unit))
+        size = unit * max(1, len(items) // (2 * workers * unit))
         yield items[:size]
         items = items[size:]

@@ -187,7 +187,7 @@ def test_the_products_keys_follow_its_source_in_any_process():
         ("physics/softness.py", "1.0 - strength", "2.0 - strength", [False, False]),
         ("tasks/classic_control/cartpole.py", "uniform(-0.05", "uniform(-0.06", [False, False]),
         ("tasks/classic_control/cartpole.py", "* PUSH +", "* PUSH -", [True, False]),
-        ("compiler/random.py", "2.0**-24", "2.0**-25", [False, True]),
+        ("populations/noise_kernel.py", "row >> 32", "row >> 31", [False, True]),
         ("compiler/lowering.py", "align=4", "align=1", [True, True]),
     ):
         file = Path("evorun", name)

@@ -166,9 +166,9 @@ def test_a_saved_config_takes_nothing_from_a_preset(run, env):
     repeated = with_file(yaml.dump(saved), "device=cuda")
     assert repeated == {
         **saved,
-        "env": {**saved["env"], "model_checksum": None},
+        "env": {**saved["env"], "model_checksum": None, "vary": {}, "observation_noise": 0, "action_noise": 0},
         "policy": {**saved["policy"], "_target_": "evorun.networks.mlp.MLP", "reads": None, "whiten": False},
-        "rollout": {**saved["rollout"], "max_steps": None},
+        "rollout": {**saved["rollout"], "max_steps": None, "batch": 512},
         "format_version": 2,
         "device": "cuda",
     }
