@@ -4,11 +4,13 @@ import time
 
 import gymnasium as gym
 import numpy as np
+import torch
 
 from benchmarks.harness import FRESH_SEEDS, header, peer, row
 from benchmarks.peers.sb3_ppo import real_mean, trained_ppo
 
 ENVIRONMENTS, ROUNDS = 256, 3
+PPO = {"n_steps": 128, "batch_size": 512, "learning_rate": 1e-3, "n_epochs": 8, "gamma": 0.995}
 
 
 def speed(env_id: str, threads: int) -> float:
@@ -29,10 +31,10 @@ def main() -> None:
             ours = np.median([speed(env_id, threads) for _ in range(ROUNDS)])
             row(env_id, threads, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.0f}×")
     print()
-    header("PPO's seed", "Mean of 20 real Hopper episodes after 2 M steps", "Seconds")
+    header("PPO's seed", "Mean of 20 real Hopper episodes after 1.5 M steps", "Seconds")
+    torch.set_num_threads(1)
     for seed in FRESH_SEEDS[:3]:
         started = time.perf_counter()
-        options = {"n_steps": 64, "batch_size": 1024, "learning_rate": 1e-3, "n_epochs": 5}
-        model = trained_ppo("Hopper-v5", 2_000_000, ENVIRONMENTS, seed, policy_kwargs={"log_std_init": -1}, **options)
+        model = trained_ppo("Hopper-v5", 1_500_000, 64, seed, policy_kwargs={"log_std_init": -1}, **PPO)
         seconds = time.perf_counter() - started
         row(seed, f"{real_mean(model, 'Hopper-v5', 20):,.0f}", f"{seconds:.0f}")

@@ -2,5 +2,4 @@
 env: cartpole
 policy: {name: lstm, units: 4, reads: [0, 2]}
 strategy: {name: cma_es, population: 32, sigma: 0.5}
-eval: {every: 5, episodes: 32}
 stop: {generations: 300, score: 500}

@@ -45,7 +45,7 @@ GAME = "env=tic_tac_toe env.opponent=random policy.hidden=[8] eval.episodes=20 e
     [
         "strategy.population=600 eval.episodes=300 eval.score_episodes=1",
         f"{SMALL} strategy=ga workers=1",
-        f"{SMALL} strategy=pgpe policy=lstm env.max_steps=10",
+        f"{SMALL} strategy=pgpe policy=lstm env.max_steps=10 backend=gymnasium",
         f"{GAME} strategy.games=8 strategy.lockstep=2 strategy.simulations=4 strategy.match_simulations=2",
     ],
     ids=["compiled", "dense", "gymnasium", "self-play"],
@@ -55,6 +55,22 @@ def test_results_equal_a_local_runs_bit_for_bit(ray_at, settings):
     evorun(f"train {settings} stop.generations=5 --out near")
     assert outcome("far") == outcome("near")
     assert len(evorun("compare far near --json").stdout.split('"runs"')) == 2  # one group
+
+
+@pytest.mark.parametrize(
+    ("env_id", "backend", "more"),
+    [
+        ("quadrotor:Quadrotor-v0", "compiled", "+env.vary.mass=[0.8,1.2] env.action_noise=0.1"),
+        ("quadrotor_gym:GymQuadrotor-v0", "vector", "rollout.batch=2"),
+    ],
+)
+def test_an_own_compiled_or_vector_task_reaches_the_workers(ray_at, env_id, backend, more):
+    shutil.copy(ROOT / "docs/examples" / f"{env_id.partition(':')[0]}.py", ".")
+    train = f"train {TOY} env.id={env_id} {more} env.max_steps=20 stop.generations=3"
+    evorun(f"{train} {ray_at} --out far")
+    evorun(f"{train} --out near")
+    assert summary("far")["backend"] == backend
+    assert outcome("far") == outcome("near")
 
 
 def test_an_own_model_reaches_the_workers(ray_at):

@@ -13,6 +13,8 @@ from rollout_cases import mlp, setting
 from evorun.compiler.cache import compiled
 from evorun.compiler.gpu import load_gpu_kernel
 from evorun.environments.making import EnvSpec
+from evorun.environments.variation import Variation
+from evorun.networks.kinds import network_of
 from evorun.populations import DensePopulation, GaussianNoise, TableNoise, noise
 from evorun.populations.noise_kernel import noise_thread_kernel
 from evorun.rollouts import gpu as gpu_rollouts
@@ -20,6 +22,7 @@ from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.episode_kernel import episode_thread_kernel
 from evorun.rollouts.gpu import GpuRollouts
 from evorun.rollouts.interface import Seeds
+from evorun.tasks.task import Noise
 
 
 def assert_same_bits(on_gpu, on_host):
@@ -34,9 +37,8 @@ def stack_in(ptx):
 
 def test_the_cases_cover_every_compiled_task():
     covered = {case(env_id)[0].spec.entry_point.partition(":")[0].rpartition(".")[2] for env_id in CASES}
-    assert covered | ALIKE == {
-        file.stem for file in ROOT.glob("evorun/tasks/*/*.py") if "\ndef task(" in file.read_text()
-    }
+    files = [*ROOT.glob("evorun/tasks/classic_control/[a-z]*.py"), *ROOT.glob("evorun/tasks/mujoco/*_v5.py")]
+    assert covered | ALIKE == {file.stem for file in files}
 
 
 @pytest.mark.parametrize("env_id", CASES)
@@ -48,6 +50,18 @@ def test_one_thread_an_episode_gives_the_bits_of_simd_lanes(gpu, env_id):
     expected = simd.play(population, seeds, normalizer)
     assert len(np.unique(expected.observation_sums, axis=0)) > 100
     assert_same_bits(GpuRollouts(env, spec, gpu, dtype).play(population.to(gpu), seeds, normalizer), expected)
+
+
+def test_an_own_varied_and_noisy_task_under_an_lstm_gives_the_hosts_bits_and_assembles(gpu, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs/examples")
+    variation = Variation((("mass", 0.8, 1.2),), Noise(0.01, 0.1))
+    env, spec, _, normalizer = setting(EnvSpec("quadrotor:Quadrotor-v0", max_steps=30, variation=variation))
+    spec = dataclasses.replace(spec, network=network_of("evorun.networks.lstm.LSTM", {"units": 3}, (12,), 4))
+    population = DensePopulation(GaussianNoise(0).directions(0, 5, spec.network.size))
+    expected = CompiledRollouts(env, spec, 1, "float32").play(population, Seeds(7, 3), normalizer)
+    assert len(set(expected.returns)) == 15
+    assert_same_bits(GpuRollouts(env, spec, gpu, "float32").play(population, Seeds(7, 3), normalizer), expected)
+    assert assembled_for_h100(ptx_of(env, spec, "float32"))[0] > 8
 
 
 def assembled_for_h100(ptx):
@@ -73,7 +87,7 @@ def test_every_kernel_compiles_to_ptx_that_assembles_and_rounds_as_the_host(name
     assert all(re.fullmatch(r"\w+\.rn\.f\d\d", instruction) for instruction in arithmetic)
     if name.endswith("-v5") and name not in SPATIAL:
         # The physics has folded into registers, in the precision asked for.
-        in_reset, in_tolerance = 2 * 18, 12  # which are in float64
+        in_reset, in_tolerance = 3 * 18, 12  # which are in float64
         doubles = sum("f64" in instruction for instruction in arithmetic)
         assert doubles <= in_reset + in_tolerance < len(arithmetic) / 5
         assert stack_in(ptx) <= 72

@@ -17,6 +17,7 @@ from evorun.config.compose import compose
 from evorun.games.evaluator import PolicyValueEvaluator
 from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
+from evorun.networks.lstm_network import LstmNetwork
 from evorun.networks.mlp_network import MlpNetwork
 from evorun.optim import AdamDelta
 from evorun.populations import noise
@@ -148,13 +149,13 @@ def test_large_policies_act_in_batches_on_the_gpu_and_small_ones_in_workers(poli
     places = []
 
     def forward(network, inputs, forward=BatchedNetwork.forward):
-        places.append(inputs.is_cuda)
+        places.append(network._state.is_cuda)
         return forward(network, inputs)
 
     monkeypatch.setattr(BatchedNetwork, "forward", forward)
     assert "only the update runs on cuda:0" in evorun(f"{train} device=cuda --out small").stderr
     assert not places
-    for kind in (Network, MlpNetwork):
+    for kind in (Network, MlpNetwork, LstmNetwork):
         monkeypatch.setattr(kind, "batched_from", 1)
     evorun(f"{train} device=cuda --out large")
     assert set(places) == {True}

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from evorun.config.migrations import migrated
 from evorun.reports import curves
 from evorun.reports.statistics import interquartile_mean, median
 
@@ -144,9 +145,10 @@ def test_a_score_is_listed_with_its_standard_error():
 def test_formats_and_checksums_split_runs_only_when_their_models_differ():
     def with_model(name, compiled):
         file = copied_run(f"all/{name}") / "config.yaml"
-        edit(file, "xml_checksum: null", "xml_checksum: top" + f"\n  model_checksum: {compiled}" * bool(compiled))
-        edit(file, "device:", "format_version: 2\n" * bool(compiled) + "device:")
-        edit(file, "normalize:", "whiten: false\n  " * bool(compiled) + "normalize:")
+        edit(file, "xml_checksum: null", "xml_checksum: top")
+        if compiled:
+            file.write_text(yaml.dump(migrated(yaml.safe_load(file.read_text()))))
+            edit(file, "model_checksum: null", f"model_checksum: {compiled}")
 
     for name, compiled in (("released", None), ("new", "x86-a"), ("elsewhere", "arm-b")):
         with_model(name, compiled)

@@ -1,5 +1,6 @@
 """Whatever ends a run saves it, nothing outlives it, and what it leaves can be gone on from."""
 
+import contextlib
 import errno
 import json
 import os
@@ -238,10 +239,16 @@ def test_children_end_with_a_killed_parent(during):
         process = launch("train env=walker2d", env={**os.environ, "EVORUN_CACHE": "empty"})
     else:
         process = launch(f"{SELF_PLAY} strategy.match_simulations=1e6")
-    wait_until(lambda: any(child.cpu_times().user > 0.1 for child in process.children()))
+
+    def is_at_work(child):
+        with contextlib.suppress(psutil.NoSuchProcess):  # libraries run short commands as they are imported
+            return child.cpu_times().user > 0.1
+
+    wait_until(lambda: any(map(is_at_work, process.children())))
     children = process.children(recursive=True)
     for child in children:
-        child.suspend()  # so that none can end by itself
+        with contextlib.suppress(psutil.NoSuchProcess):
+            child.suspend()  # so that none can end by itself
     process.kill()
     wait_until(lambda: all_gone(children))
 
