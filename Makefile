@@ -1,12 +1,12 @@
 PYTHON ?= python3
 # Development is pinned to one torch; the package itself takes 2.11 and later.
 TORCH ?= torch==2.13.0
-EXTRAS := atari,box2d,cuda,games,joblib,mujoco,onnx,optuna,plot,ray,slurm,tensorboard,video
+EXTRAS := atari,box2d,cuda,games,joblib,mlflow,mujoco,onnx,optuna,plot,ray,slurm,tensorboard,video,wandb
 BIN := .venv/bin
 PEERS := .venv-peers
 PEER_LIST := benchmarks/peers/requirements.txt
 
-.PHONY: setup run test test-physics test-gpu test-gpu-simulated test-cluster lint smoke bench bench-gpu clean
+.PHONY: setup run test test-games test-physics test-gpu test-gpu-simulated test-cluster test-trackers lint smoke bench bench-gpu clean
 
 setup: .venv/.installed
 
@@ -28,6 +28,9 @@ run: .venv/.core
 test: setup
 	$(BIN)/pytest -n auto $(ARGS)
 
+test-games: setup
+	$(BIN)/pytest -n auto tests/games $(ARGS)
+
 test-physics: setup
 	$(BIN)/pytest -n auto tests/physics $(ARGS)
 
@@ -39,6 +42,9 @@ test-gpu-simulated: setup
 
 test-cluster: setup
 	$(BIN)/python tests/cluster/isolated.py $(BIN)/pytest tests/cluster $(ARGS)
+
+test-trackers: setup
+	$(BIN)/python tests/cluster/isolated.py $(BIN)/pytest -n auto tests/trackers $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

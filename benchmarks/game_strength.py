@@ -1,10 +1,7 @@
 """Matches of trained players, on fresh seeds, with only the settings shown."""
 
+import evorun
 from benchmarks.harness import FRESH_SEEDS, header, row, trained
-from evorun.cli.app import DEFAULT_EVAL_SEED
-from evorun.games.matches import Match
-from evorun.problems.base import Request
-from evorun.runs.evaluation import Trained
 
 # Settings, seeds, and games against each opponent.
 CASES = (
@@ -23,8 +20,7 @@ def main() -> None:
         for seed in FRESH_SEEDS[:seeds]:
             with trained(*settings.split(), f"seed={seed}", "eval.score_episodes=1") as run:
                 for opponent, games in matches.items():
-                    played = Trained(run.folder).evaluate(Request(games, DEFAULT_EVAL_SEED, opponent=opponent))
-                    tally = Match(played.returns, played.lengths).tally()
+                    tally = evorun.evaluate(run.folder, [f"env.opponent={opponent}"], games).tally
                     cells = ("{wins}, {draws}, {losses}", "{points:.1%}", "{low:.0%} to {high:.0%}")
                     seconds = f"{run.summary['seconds']:.0f}"
                     row(f"`{settings}`", seed, seconds, opponent, *(cell.format(**tally) for cell in cells))

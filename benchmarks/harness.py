@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.cli.app import DEFAULT_EVAL_SEED
-from evorun.problems.base import Request
-from evorun.runs.evaluation import Trained
+import evorun
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "docs/examples"
@@ -66,16 +64,16 @@ class Run:
         output([*EVORUN, "resume", self.folder, *overrides])
         return self
 
-    def returns(self, backend: str = "gymnasium") -> NDArray[np.float64]:
+    def returns(self, backend: Any = "gymnasium") -> NDArray[np.float64]:
         """Of the best policy, in the 100 episodes of `evorun eval`."""
-        return Trained(self.folder).evaluate(Request(100, DEFAULT_EVAL_SEED, backend)).returns
+        return evorun.evaluate(self.folder, backend=backend).returns
 
 
 @contextmanager
-def trained(*overrides: str) -> Iterator[Run]:
+def trained(*overrides: str, through: Sequence[object] = ()) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as scratch:
         started = time.perf_counter()
-        output([*EVORUN, "train", *overrides, "--out", Path(scratch, "run")])
+        output([*through, *EVORUN, "train", *overrides, "--out", Path(scratch, "run")])
         yield Run(Path(scratch, "run"), time.perf_counter() - started)
 
 

@@ -8,12 +8,15 @@ defaults:
   - env/gym  # so that an option needs only what differs from it
   - env: cartpole
 
+name: null
+tags: []
 seed: 0
 backend: auto
 device: cpu
 workers: null
 init_from: null
 import_from: null
+loggers: []
 tensorboard: false
 format_version: 2
 
@@ -32,6 +35,7 @@ eval:
   every: 5
   episodes: 16
   score_episodes: 100
+  score_seconds: null
 
 stop:
   generations: 200
@@ -41,6 +45,7 @@ stop:
 
 checkpoint:
   every_seconds: 30
+  every_generations: null
   keep: 3
 
 # Helper keys. Each optimizer derives its learning rate from these, so one tuned number suits all.

@@ -1,24 +1,22 @@
 """A fast, exactly resumable experiment runner for neuroevolution."""
 
-from os import PathLike
-from typing import TYPE_CHECKING
+import importlib
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evorun.games.players import Player
-    from evorun.policies.policy import Policy
+    from evorun.api.minimizing import minimize
+    from evorun.api.runs import evaluate, load_policy, resume, train
 
 __version__ = "0.2.0"
-__all__ = ["load_policy"]
+__all__ = ["evaluate", "load_policy", "minimize", "resume", "train"]
 
 
-def load_policy(
-    run: str | PathLike[str], checkpoint: str | PathLike[str] = "best", trust: bool = False
-) -> "Policy | Player":
-    """Load a run's policy, normalizer and action mapping included. For a game, it acts on OpenSpiel states.
+def __getattr__(name: str) -> Any:
+    """They import torch, which `evorun --help` must not."""
+    if name not in __all__:
+        raise AttributeError(f"module 'evorun' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"evorun.api.{'minimizing' if name == 'minimize' else 'runs'}"), name)
 
-    `checkpoint` is "best", "last" or the path of a checkpoint file. `trust` accepts code that someone else's run names.
-    """
-    from evorun.runs.evaluation import Trained  # imports torch, which `evorun --help` must not
 
-    trained = Trained(run, checkpoint, trust)
-    return trained.problem.agent(trained.saved_policy)
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -134,3 +134,8 @@ def real_and_compiled_returns(run):
     """Of the last policy, in the same two episodes."""
     command = f"eval {run} --checkpoint last --episodes 2 --json --backend"
     return [json.loads(evorun(f"{command} {name}").stdout)["returns"] for name in ("gymnasium", "compiled")]
+
+
+def listed(line):
+    """The entries of `evorun list`, each on one line."""
+    return [" ".join(entry.split("\n")) for entry in re.split(r"\n(?=\S)", evorun(line).stdout.strip())[1:]]

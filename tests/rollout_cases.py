@@ -20,3 +20,9 @@ def setting(env_spec, hidden=(16,), *options, members=12):
     spec = PolicySpec(env.observation_space, env.action_space, mlp(inputs, hidden, int(outputs), *options), True)
     population = MirroredPopulation(np.zeros(spec.network.size, np.float32), 0.3, GaussianNoise(0), range(members))
     return env, spec, population, Normalizer(9, np.full(inputs, 0.02), np.full(inputs, 0.3))
+
+
+def column_pairs(ours, theirs):
+    """Of two `Episodes`, their measures included."""
+    assert ours.measures.keys() == theirs.measures.keys()
+    return [*zip(ours[:-1], theirs[:-1], strict=True), *((ours.measures[n], theirs.measures[n]) for n in ours.measures)]

@@ -17,12 +17,16 @@ from evorun.compute.devices import usable_device
 from evorun.support.errors import UsageError
 
 
-def test_help_and_list_load_no_heavy_library():
-    for argument in ("--help", "list"):
-        command = [sys.executable, "-X", "importtime", "-m", "evorun", argument]
-        imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-        assert re.search(r"\| +typer$", imports, re.MULTILINE)
-        assert not re.search(r"\| +(torch|numpy|numba|hydra|gymnasium)$", imports, re.MULTILINE)
+@pytest.mark.parametrize(
+    ("arguments", "needed"),
+    [("--help", ""), ("list", ""), ("compare .", "numpy"), ("train --cfg job strategy=pgpe policy=lstm", "hydra")],
+)
+def test_quick_commands_load_no_heavy_library(arguments, needed):
+    shutil.copytree(ROOT / "tests/data/released/9d6ada4/es", "runs/es")
+    command = [sys.executable, "-X", "importtime", "-m", "evorun", *arguments.split()]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert re.search(r"\| +typer$", imports, re.MULTILINE)
+    assert re.findall(r"\| +(torch|numpy|numba|hydra|gymnasium|matplotlib)$", imports, re.MULTILINE) == needed.split()
 
 
 def test_the_wheel_is_whole_and_trains_in_any_folder():
@@ -88,7 +92,7 @@ def test_a_torch_without_cudas_bindings_gets_a_hint(monkeypatch):
 
 def test_the_sine_example_fits_its_curve():
     names = {}
-    exec(example("docs/python.md", 1), names)
+    exec(example("docs/python.md", 3), names)
     assert (names["model"](names["x"]) - names["x"].sin()).square().mean() < 0.01
 
 
@@ -99,9 +103,18 @@ def test_the_load_policy_example_plays_an_episode():
     assert names["total"] == 500
 
 
+def test_the_training_and_minimising_examples_run():
+    names = {}
+    for number in (1, 2):
+        exec(example("docs/python.md", number), names)
+    assert names["run"].summary["stopped_by"] == "callback"
+    assert len(names["heavier"].returns) == 50
+    assert names["best"].value < 1e-10
+
+
 def test_the_optimizer_example_runs():
     names = {}
-    exec(example("docs/python.md", 2), names)
+    exec(example("docs/python.md", 4), names)
     assert names["averaged_loss"] < 0.1
 
 

@@ -32,10 +32,12 @@ jobs:
       - run: make smoke  # first, while no extra is installed
       - run: make lint
       - run: make test
+      - run: make test-games
       - run: make test-physics
       - run: make test-gpu-simulated
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0  # for a network namespace
       - run: make test-cluster
+      - run: make test-trackers
 
   lowest:
     runs-on: ubuntu-latest
@@ -51,5 +53,6 @@ jobs:
         shell: bash
       - run: make smoke
       - run: make test
+      - run: make test-games
       - run: make test-physics
       - run: make test-gpu-simulated

@@ -17,8 +17,7 @@ from evorun.compute import interrupts
 from evorun.compute.processes import collect_garbage_rarely
 from evorun.compute.streams import survive_closed_output
 from evorun.support.errors import RunError, UsageError
-
-DEFAULT_EVAL_SEED = 1000
+from evorun.support.keys import DEFAULT_EVAL_SEED
 
 app = typer.Typer(
     help="Train policies by neuroevolution: fast, and exactly resumable. Start with: evorun train env=cartpole",
@@ -29,8 +28,11 @@ app = typer.Typer(
 )
 
 
-Run = Annotated[Path, typer.Argument(help="The run's folder.", metavar="RUN")]
-Checkpoint = Annotated[str, typer.Option(help="Which one to use.", metavar="best|last|FILE")]
+Run = Annotated[Path, typer.Argument(help="The run's folder, or last for the newest.", metavar="RUN")]
+RunOrSweep = Annotated[
+    Path, typer.Argument(help="The folder of a run or a sweep, or last for the newest.", metavar="RUN_OR_SWEEP")
+]
+Checkpoint = Annotated[str, typer.Option(help="Which one to use.", metavar="best|last|GENERATION|FILE")]
 Trust = Annotated[bool, typer.Option("--trust", help="Accept the code that a run from someone else names.")]
 Simulations = Annotated[
     int | None, typer.Option(min=1, help="For self-play runs: search this much for each move.", metavar="N")
@@ -45,6 +47,14 @@ class Backend(StrEnum):
 class Axis(StrEnum):
     steps = "steps"
     seconds = "seconds"
+    generations = "generations"
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    latex = "latex"
+    markdown = "markdown"
 
 
 class Shown(StrEnum):
@@ -81,6 +91,12 @@ def _command() -> Iterator[None]:
         raise typer.Exit(interruption.exit_code) from None
 
 
+def _output(form: Format | None, json: bool) -> str | None:
+    if form and json:
+        raise UsageError("--json and --format each choose the output. Leave one out.")
+    return "json" if json else form
+
+
 @app.command()
 def train(
     overrides: Annotated[
@@ -114,7 +130,7 @@ def train(
 
 @app.command()
 def resume(
-    run: Annotated[Path, typer.Argument(help="The folder of a run or a sweep.", metavar="RUN_OR_SWEEP")],
+    run: RunOrSweep,
     overrides: Annotated[
         list[str] | None,
         typer.Argument(help="Changes, such as stop.generations=500 workers=4.", metavar="[OVERRIDE]..."),
@@ -130,7 +146,11 @@ def resume(
 
 @app.command("eval")
 def evaluate(
-    run: Run,
+    run: RunOrSweep,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Argument(help="Changes to the task, such as +env.kwargs.g=8,10,12 for a table.", metavar="[OVERRIDE]..."),
+    ] = None,
     episodes: Annotated[int, typer.Option(min=1, max=10**7, help="How many to play.", metavar="N")] = 100,
     seed: Annotated[
         int, typer.Option(min=0, help="Episode i starts from reset(seed=S+i).", metavar="S")
@@ -145,7 +165,8 @@ def evaluate(
         typer.Option(help="For a game: random, mcts:N, minimax or a run.  [default: the run's own]", metavar="NAME"),
     ] = None,
     simulations: Simulations = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False,
+    form: Annotated[Format | None, typer.Option("--format", help="Print a table in this form.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print only JSON: an object, or for a table a list.")] = False,
     trust: Trust = False,
 ) -> None:
     """Play a run's policy in the real environment."""
@@ -154,8 +175,9 @@ def evaluate(
             raise UsageError("--min-score must be a number.")
         from evorun.cli import evaluating
 
-        request = evaluating.Request(episodes, seed, backend, device, opponent, simulations)
-        evaluating.evaluate(run, checkpoint, trust, request, video, min_score, as_json=json)
+        changes = [*(overrides or []), *([f"env.opponent={opponent}"] if opponent else [])]
+        request = evaluating.Request(episodes, seed, backend, device, simulations)
+        evaluating.evaluate(run, changes, checkpoint, trust, request, video, min_score, _output(form, json))
 
 
 @app.command()
@@ -177,12 +199,13 @@ def play(
 @app.command("list")
 def list_runs(
     folder: Annotated[Path | None, typer.Argument(help="Where to look.  [default: runs]", metavar="[DIR]")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print a JSON list and nothing else.")] = False,
 ) -> None:
-    """Show the runs in a folder."""
+    """Show the runs in a folder, newest first."""
     with _command():
         from evorun.cli import tables
 
-        tables.show_runs(folder)
+        tables.show_runs(folder, json)
 
 
 @app.command()
@@ -191,24 +214,30 @@ def compare(
     plot: Annotated[
         Path | None, typer.Option(help="Draw learning curves to .png, .pdf or .svg.", metavar="FILE")
     ] = None,
+    metric: Annotated[str, typer.Option(help="What the plot shows.", metavar="NAME")] = "eval_return",
     against: Annotated[Axis, typer.Option(help="The plot's horizontal axis.")] = Axis.steps,
+    baseline: Annotated[
+        str | None, typer.Option(help="Compare each group with this one, such as optimizer=adam.", metavar="LABEL")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="Add the steps and time until validation reached this.", metavar="X")
+    ] = None,
+    label: Annotated[
+        list[str] | None, typer.Option(help="Rename a group, as in optimizer=adam=Adam.", metavar="LABEL=TEXT")
+    ] = None,
+    form: Annotated[Format | None, typer.Option("--format", help="The table's form.  [default: table]")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print a JSON list and nothing else.")] = False,
 ) -> None:
     """Compare settings by their scores over seeds."""
     with _command():
-        from evorun.cli import console, tables
-        from evorun.reports import comparison, curves
-        from evorun.runs.folder import to_json
+        if threshold is not None and not math.isfinite(threshold):
+            raise UsageError("--threshold must be a finite number.")
+        if not plot and metric != "eval_return":
+            raise UsageError("--metric chooses what a plot shows. Add --plot FILE.")
+        from evorun.cli import comparing
 
-        groups = comparison.compare(paths)
-        if plot:
-            curves.plot_curves(groups, plot, against)
-            console.say(f"Saved the learning curves to {plot}")
-        if json:
-            print(to_json([group.figures() for group in groups]))
-        else:
-            parts = comparison.by_environment(groups)
-            tables.show_comparison([(part[0].title, [group.figures() for group in part]) for part in parts])
+        picture = comparing.Picture(plot, metric, against) if plot else None
+        comparing.compare(paths, label or [], baseline, threshold, picture, _output(form, json) or "table")
 
 
 @app.command()
@@ -226,9 +255,9 @@ def export(
 
 
 def main() -> None:
-    # Kernels bring their own threads; the idle ones of a BLAS would only slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    collect_garbage_rarely()
+    # Kernels bring their own threads. Those of a BLAS would slow the start, and their number can change its sums.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    collect_garbage_rarely(500_000)  # more than a start makes; episodes that leave garbage are mostly in workers
     survive_closed_output()
     try:
         app(args=sys.argv[1:], prog_name="evorun")

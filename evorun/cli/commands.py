@@ -12,11 +12,13 @@ from evorun.config.overrides import single_run_settings
 from evorun.config.showing import to_yaml, with_origins
 from evorun.config.sources import Sources
 from evorun.runs.folder import is_sweep
+from evorun.runs.listing import named, with_last_named
 from evorun.support.errors import RunError
 
 
 def train(overrides: list[str], multirun: bool, sources: Sources, out: Path | None, shown: str, trust: bool) -> None:
     """`shown` is "job" or "origins" to print the settings, and empty to train."""
+    overrides = with_last_named(overrides)
     single = None if multirun else single_run(overrides, sources)
     if single and shown:
         _show(single, shown)
@@ -24,7 +26,7 @@ def train(overrides: list[str], multirun: bool, sources: Sources, out: Path | No
         config = single.checked()
         from evorun.runs import training
 
-        training.train(config, out, display.for_run(), trust)
+        training.train(config, single.chosen(), out, display.for_run(), trust)
     elif shown:
         sweep = Multirun(overrides, sources)
         for number, lines in enumerate(sweep.known_jobs()):
@@ -45,7 +47,7 @@ def _show(job: Draft, shown: str) -> None:
 def resume(path: Path, overrides: list[str], trust: bool) -> None:
     from evorun.runs import sweeps, training
 
-    settings = single_run_settings(overrides)
+    path, settings = named(path), single_run_settings(overrides)
     if is_sweep(path):
         with _sweep_report() as on_start:
             sweeps.resume_sweep(path, settings, display.for_job, on_start, trust)

@@ -1,63 +1,145 @@
-"""Tables of runs."""
+"""Tables of runs, and printing any table in the form that was asked for."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Column, Table
+from rich.text import Text
 
 from evorun.cli import console
-from evorun.cli.console import count, duration, literal, score
-from evorun.runs.folder import DEFAULT_ROOT, job_folders
-from evorun.runs.listing import describe_run, find_runs
+from evorun.cli.console import count, duration, score
+from evorun.cli.layout import aligned, print_sheet, wrapped
+from evorun.reports import formats
+from evorun.runs.folder import DEFAULT_ROOT, job_folders, to_json
+from evorun.runs.listing import describe_run, find_runs, newest_first
 from evorun.support.errors import UsageError
 
 _STYLES = {"finished": "green", "running": "cyan", "failed": "red", "damaged": "red"}
-_RESULTS = {
-    "gens": ("generations", "{:,}".format),
-    "steps": ("env_steps", count),
-    "time": ("seconds", duration),
-}
+_RESULTS = {"gens": ("generations", "{:,}".format), "steps": ("env_steps", count), "time": ("seconds", duration)}
+_NUMBERS = ("seed", *_RESULTS, "score")
+# The last of these is the first to leave a narrow table, for a line below its row.
+_BY_WORTH = (
+    "run",
+    "job",
+    "status",
+    "score",
+    "started",
+    "settings",
+    "name",
+    "env",
+    "method",
+    "seed",
+    "time",
+    "steps",
+    "gens",
+    "tags",
+)
+_BELOW = {"seed": "seed {}", "gens": "{} generations", "steps": "{} steps", "tags": "tags: {}", "score": "score {}"}
+_IN_JSON = (
+    "name",
+    "tags",
+    "status",
+    "env",
+    "method",
+    "seed",
+    "generations",
+    "env_steps",
+    "seconds",
+    "score",
+    "score_stderr",
+)
 
 
-def _score(entry: dict[str, Any]) -> str:
+def show(sheets: list[formats.Sheet], records: list[dict[str, Any]], form: str) -> None:
+    if form == "table":
+        for number, sheet in enumerate(sheets):
+            Console().line(int(number > 0))
+            print_sheet(Console(), sheet)
+    elif form == "csv":
+        print(formats.to_csv(records), end="")
+    else:
+        print((formats.to_latex if form == "latex" else formats.to_markdown)(sheets), end="")
+
+
+def _results(entry: dict[str, Any]) -> dict[str, Any]:
     mean, error = entry.get("score"), entry.get("score_stderr")
-    return score(mean) + ("" if mean is None or error is None else f" ± {score(error)}")
+    counts = {title: None if entry.get(key) is None else show(entry[key]) for title, (key, show) in _RESULTS.items()}
+    shown = None if mean is None else score(mean) + ("" if error is None else f" ± {score(error)}")
+    return {"status": entry["status"], **counts, "score": shown}
 
 
-def _print(to: Console, entries: list[dict[str, Any]], labels: dict[str, str]) -> None:
-    numbers = (Column(title, justify="right") for title in (*_RESULTS, "score"))
-    table = Table(*labels, "status", *numbers, box=None, pad_edge=False, header_style="bold")
-    for entry in entries:
-        results = ("-" if entry.get(key) is None else show(entry[key]) for key, show in _RESULTS.values())
-        status = literal(entry["status"], _STYLES.get(entry["status"], "yellow"))
-        table.add_row(*(literal(entry.get(key, "-")) for key in labels.values()), status, *results, _score(entry))
-    _print_whole(to, table)
+def _print(to: Console, described: list[dict[str, Any]]) -> None:
+    """Each row has the same keys: its texts, and then its numbers. The first stays whole, however long."""
+    rows = [
+        {title: "" if value is None else formats.printable(str(value)) for title, value in row.items()}
+        for row in described
+    ]
+    titles = [title for title in rows[0] if title not in ("name", "tags") or any(row[title] for row in rows)]
+    widths = {title: max(map(cell_len, [title, *(row[title] for row in rows)])) for title in titles}
+    first, kept = titles[0], sorted(titles, key=_BY_WORTH.index)
+    widths[first] = min(widths[first], max(to.width - 32, 1))  # a longer one gets a line to itself
+    while len(kept) > 2 and sum(widths[title] + 2 for title in kept) - 2 > to.width:
+        kept.pop()
+    kept.sort(key=titles.index)
+    layout = [widths[title] for title in kept], sum(title not in _NUMBERS for title in kept)
+    to.print(aligned(list(map(Text, kept)), *layout), style="bold", soft_wrap=True)
+    for row in rows:
+        cells = [Text(row[title] or "-", _STYLES.get(row[title], "yellow") * (title == "status")) for title in kept]
+        if cells[0].cell_len > widths[first]:
+            to.print(cells[0], soft_wrap=True)
+            cells[0] = Text()
+        to.print(aligned(cells, *layout), soft_wrap=True)
+        if below := [
+            _BELOW.get(title, "{}").format(row[title]) for title in titles if title not in kept and row[title]
+        ]:
+            for line in wrapped(", ".join(below), to.width - 2):
+                to.print(Text(f"  {line}", "dim"), soft_wrap=True)
 
 
-def _print_whole(to: Console, table: Table) -> None:
-    # At its full width, whatever the terminal's: a cut or folded path could not be copied.
-    table.width = to.measure(table, options=to.options.update_width(sys.maxsize)).maximum
-    to.print(table, crop=False)
-
-
-def show_runs(folder: Path | None) -> None:
+def show_runs(folder: Path | None, as_json: bool) -> None:
     if folder and not folder.is_dir():
         raise UsageError(f"{folder} is not a folder.")
     root = folder or DEFAULT_ROOT
-    entries = [describe_run(run) for run in find_runs(root)] if root.is_dir() else []
-    if entries:
-        _print(Console(), entries, {"run": "path", "env": "env", "method": "method", "seed": "seed"})
+    entries = newest_first(find_runs(root)) if root.is_dir() else []
+    if as_json:
+        print(to_json(list(map(_as_json, entries))))
+    elif entries:
+        _print(Console(), list(map(_as_row, entries)))
     else:
         console.say(f"No runs in {root}. Start one with: evorun train")
+
+
+def _as_json(entry: dict[str, Any]) -> dict[str, Any]:
+    started = entry["started"] and entry["started"].isoformat(timespec="seconds")
+    return {"path": str(entry["path"]), "started": started, **{key: entry.get(key) for key in _IN_JSON}}
+
+
+def _as_row(entry: dict[str, Any]) -> dict[str, Any]:
+    results, started = _results(entry), entry["started"] and f"{entry['started']:%Y-%m-%d %H:%M}"
+    names = {
+        "name": entry.get("name"),
+        "tags": " ".join(entry.get("tags", ())),
+        "env": entry.get("env"),
+        "method": entry.get("method"),
+    }
+    return {
+        "run": entry["path"],
+        "started": started,
+        **names,
+        "status": entry["status"],
+        "seed": entry.get("seed"),
+        **results,
+    }
 
 
 def show_sweep(path: Path) -> int:
     """Returns how many jobs are not finished."""
     jobs = job_folders(path)
-    entries = [{**describe_run(job), "job": job.path.relative_to(path), "settings": job.read_title()} for job in jobs]
-    _print(console.stderr, entries, {"job": "job", "settings": "settings"})
+    entries = [describe_run(job) for job in jobs]
+    names = [{"job": job.path.relative_to(path), "settings": job.read_title()} for job in jobs]
+    if entries:
+        _print(console.stderr, [name | _results(entry) for name, entry in zip(names, entries, strict=True)])
     unfinished = sum(entry["status"] != "finished" for entry in entries)
     scored = [entry for entry in entries if entry.get("score") is not None]
     console.say(f"Sweep folder: {path}")
@@ -68,29 +150,3 @@ def show_sweep(path: Path) -> int:
         if all(entry.get("config", {}).get("env") == scored[0].get("config", {}).get("env") for entry in scored):
             console.say(f"Best: {console.command('eval', max(scored, key=lambda entry: entry['score'])['path'])}")
     return unfinished
-
-
-def show_comparison(tables: list[tuple[str, list[dict[str, Any]]]]) -> None:
-    """A title and groups' figures for each environment. The best come first."""
-    out = Console()
-    for number, (title, groups) in enumerate(tables):
-        titles = ("seeds", "IQM", "95% interval", "median", "95% interval", "steps", "time")
-        table = Table(
-            Column(literal(title)),
-            *(Column(t, justify="right") for t in titles),
-            box=None,
-            pad_edge=False,
-        )
-        members = sorted(groups, key=lambda g: (g["iqm"] is None, -(g["iqm"] or 0)))
-        if any(group["left_out"] for group in members):
-            table.add_column("left out", style="yellow")
-        for group in members:
-            cells = [group["label"], group["runs"]]
-            for centre, low, high in (("iqm", "low", "high"), ("median", "median_low", "median_high")):
-                interval = f"{score(group[low])} to {score(group[high])}" if group["runs"] > 1 else "-"
-                cells += [score(group[centre]), interval]
-            cells += [count(group["env_steps"]), duration(group["seconds"])] if group["runs"] else ["-", "-"]
-            left_out = ", ".join(f"{number} {why}" for why, number in group["left_out"].items())
-            table.add_row(*map(literal, [*cells, *filter(None, [left_out])]))
-        out.line(int(number > 0))
-        _print_whole(out, table)

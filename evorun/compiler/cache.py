@@ -33,6 +33,7 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _CACHE_BYTES = 200e6  # some thousand kernels
 _log = logging.getLogger(__name__)
 _loading = threading.Lock()
+_address_of: Any = (ctypes.c_char * 0).from_buffer
 
 
 def load_kernel(build: Callable[..., Kernel], *arguments: Any) -> Kernel:
@@ -137,12 +138,12 @@ def with_arguments(kernel: Any, *arguments: Any) -> Callable[[], None]:
 
 
 class _ArrayOf:
-    """A parameter's type for ctypes, as `np.ctypeslib.ndpointer` in half the time: a generation passes sixteen."""
+    """A parameter's type for ctypes, as `np.ctypeslib.ndpointer` in far less time: a generation passes sixteen."""
 
     def __init__(self, kind: type) -> None:
         self._dtype: np.dtype[Any] = np.dtype(kind)
 
     def from_param(self, array: NDArray[Any]) -> Any:
-        if array.dtype != self._dtype or not array.flags.c_contiguous:
+        if array.dtype != self._dtype or not (flags := array.flags).c_contiguous:
             raise TypeError(f"expected a contiguous array of {self._dtype}")
-        return ctypes.c_void_p.from_param(array.ctypes.data)
+        return _address_of(array) if flags.writeable else ctypes.c_void_p.from_param(array.ctypes.data)

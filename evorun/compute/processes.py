@@ -13,9 +13,9 @@ from pathlib import Path
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-def collect_garbage_rarely() -> None:
+def collect_garbage_rarely(objects: int = 50_000) -> None:
     """Importing torch makes a million lasting objects, and a search as many again. None of them is garbage."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(objects)
 
 
 def start_module(module: str, **variables: str) -> subprocess.Popen[bytes]:

@@ -5,9 +5,10 @@ import pickle
 import select
 import selectors
 import subprocess
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
+from evorun.compute import watching
 from evorun.compute.processes import start_module
 from evorun.support.errors import RunError
 
@@ -30,8 +31,11 @@ class Pool(Protocol):
     def share(self, value: Any) -> Any:
         """What to put in requests in place of a value that many of them hold."""
 
-    def map(self, method: str, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
-        """The method's result for each request, in order. A request goes to whichever worker is free."""
+    def map(self, method: str, requests: Iterable[tuple[Any, ...]], episodes: Sequence[int] = ()) -> list[Any]:
+        """The method's result for each request, in order. A request goes to whichever worker is free.
+
+        With the number of `episodes` in each request, the work is watched, and can end in `OutOfTime`.
+        """
 
     def memory_needed(self, each: float) -> float:
         """On this machine, if each worker's object takes that many bytes."""
@@ -112,7 +116,7 @@ class WorkerPool:
             worker.send(method, request)
         return [worker.receive(timeout) for worker in self._workers]
 
-    def map(self, method: str, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
+    def map(self, method: str, requests: Iterable[tuple[Any, ...]], episodes: Sequence[int] = ()) -> list[Any]:
         self.start()
         tasks = enumerate(requests)
         results: dict[int, Any] = {}
@@ -127,11 +131,22 @@ class WorkerPool:
             for worker in self._workers:
                 assign(worker)
             while busy.get_map():
-                for ready, _ in busy.select():
+                finished = 0
+                for ready, _ in busy.select(watching.TICK_SECONDS):
                     index, worker = busy.unregister(ready.fileobj).data
                     results[index] = worker.receive()
                     assign(worker)
+                    finished += episodes[index] if episodes else 0
+                if episodes:
+                    self._report(finished)
         return [results[index] for index in range(len(results))]
+
+    def _report(self, finished: int) -> None:
+        try:
+            watching.played(finished)
+        except watching.OutOfTime:
+            self.close()  # the next request starts new workers
+            raise
 
     def close(self) -> None:
         for worker in self._workers:

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import inspect
 import operator
 import pkgutil
 import re
@@ -18,27 +17,27 @@ from evorun.config.files import GROUPS
 from evorun.config.hints import unknown_key
 from evorun.config.imports import locate_modules
 from evorun.config.models import with_model_identified
-from evorun.config.schema import BUILT_IN_OPPONENT, Cluster, Component, Config, Section
+from evorun.config.outlines import SUPPLIED_BY_THE_RUN, Outline, outline_from_source, outline_of
+from evorun.config.schema import BUILT_IN_LOGGERS, BUILT_IN_OPPONENT, Cluster, Component, Config, Section
 from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import is_plain, leaves
 
 Model = TypeVar("Model", bound=BaseModel)
 Chosen = TypeVar("Chosen", bound=Component)
 IsHelper = Callable[[str], bool]  # whether an unknown key is there to be interpolated, and so is no typo
-_SUPPLIED_BY_THE_RUN = {"model", "optimizer", "params", "seed", "run", "input_shape", "outputs"}
 
 
 def check_whole(data: dict[str, Any], is_helper: IsHelper | None) -> Config:
     """With its classes' options too, which imports them, and with the user's files found."""
     config = check_config(data, is_helper)
     # The folder of the user's own modules is noted, so that they load from anywhere later.
-    folder = locate_modules(config.named_code(), config.import_from)
+    folder = locate_own_code(config)
     strategy, policy, optimizer = (
         part and check_options(name, part, config, is_helper)
         for name, part in (("strategy", config.strategy), ("policy", config.policy), ("optimizer", config.optimizer))
     )
-    kind = component_class("strategy", config.strategy)
-    uses_optimizer = "optimizer" in inspect.signature(kind).parameters or getattr(kind, "uses_optimizer", False)
+    outline = component_outline("strategy", config.strategy)
+    uses_optimizer = outline.uses_optimizer or "optimizer" in outline.signature.parameters
     if uses_optimizer and optimizer is None:
         raise UsageError(f"strategy={config.strategy.name} needs an optimizer. Add one, such as optimizer=ranger.")
     env = with_model_identified(config.env)
@@ -49,6 +48,20 @@ def check_whole(data: dict[str, Any], is_helper: IsHelper | None) -> Config:
     return config.model_copy(
         update={**parts, "import_from": import_from, "init_from": config.init_from and _absolute(config.init_from)}
     )
+
+
+def locate_own_code(config: Config) -> str | None:
+    for name in config.own_loggers():
+        if "." not in name.replace(":", "."):
+            raise UsageError(
+                f"There is no logger {name}. {suggestion(name, BUILT_IN_LOGGERS)} Your own is module.Class."
+            )
+    names = [*config.named_code(), *config.own_loggers()]
+    if local := next((name for name in names if re.match(r"__main__[.:]", name)), None):
+        raise UsageError(
+            f"Workers and later commands cannot import {local}. Move it into a module, such as my_code.py."
+        )
+    return locate_modules(names, config.import_from)
 
 
 def _absolute(path: str) -> str:
@@ -96,12 +109,16 @@ def component_class(section: str, component: Component) -> Any:
     return found
 
 
+def component_outline(section: str, component: Component) -> Outline:
+    return outline_from_source(component.target) or outline_of(component_class(section, component))
+
+
 def check_options(section: str, component: Chosen, config: Config, is_helper: IsHelper | None = None) -> Chosen:
-    """The component with every option of its class filled in and converted. This imports the class."""
+    """The component with every option of its class filled in and converted. This imports a user's class."""
     fields: dict[str, Any] = {
         name: (Any if p.annotation is p.empty else p.annotation, ... if p.default is p.empty else p.default)
-        for name, p in inspect.signature(component_class(section, component), eval_str=True).parameters.items()
-        if name not in _SUPPLIED_BY_THE_RUN and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        for name, p in component_outline(section, component).signature.parameters.items()
+        if name not in SUPPLIED_BY_THE_RUN and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
     model = create_model(section, __base__=Section, **fields)
     options = _validated(model, component.options, f"{section}.", is_helper, _keys(Config, config.plain(), ""))

@@ -9,7 +9,7 @@ from hydra._internal.config_loader_impl import get_overrides_dirname
 from hydra.core.override_parser.types import Override
 
 from evorun.config import presets
-from evorun.config.checks import check_whole, component_class
+from evorun.config.checks import check_whole, component_outline
 from evorun.config.files import GROUPS, TYPED, Setting, choices, flat, is_standing_group
 from evorun.config.interpolation import Tree, escaped, is_referred_to
 from evorun.config.overrides import is_for_hydra, refuse_unsupported, single_run_overrides
@@ -28,6 +28,7 @@ class Draft(NamedTuple):
     preset: list[Setting]
     yours: list[Setting]
     selection: Selection
+    picked: Collection[str]  # the groups that the command line chooses in
 
     def checked(self) -> Config:
         given, preset = flat(self.yours), flat(self.preset)
@@ -39,6 +40,15 @@ class Draft(NamedTuple):
         changed = [key for key, value in leaves(config.plain()) if key in given and (key, value) not in usual]
         _refuse_idle_settings(config, changed)
         return config
+
+    def chosen(self) -> dict[str, Any]:
+        """What the user has set, resolved. An earlier run's file sets everything, and so says nothing."""
+        saved = {layer.file.origin for layer in self.selection.layers if layer.file.is_saved}
+        given = flat([setting for setting in self.yours if setting.origin not in saved])
+        values = dict(leaves(self.tree.job()))
+        return {f"{group}.name": self.selection.chosen[group] for group in GROUPS if group in self.picked} | {
+            key: values[key] for key in given if key in values
+        }
 
     def _is_helper(self, key: str) -> bool:
         """One in a file stays a helper when what reads it is overridden. One that is typed must have an effect."""
@@ -93,7 +103,7 @@ def draft(
     base["hydra"]["runtime"]["choices"] = dict(selection.chosen)
     preset += presets.adjustments(flat(preset), {key: values[key] for key in flat(yours)}, values)
     tree = Tree(base, [setting for setting in preset + yours if not setting.key.startswith(presets.TUNED)])
-    return Draft(tree, preset, yours, selection)
+    return Draft(tree, preset, yours, selection, set(picks))
 
 
 def _picks_and_values(overrides: list[Override], sources: Sources) -> tuple[dict[str, str], list[Setting]]:
@@ -160,5 +170,5 @@ def _refuse_idle_settings(config: Config, changed: list[str]) -> None:
         section, *rest = key.split(".")
         if section == "schedule" and rest[1] != "shape" and getattr(config.schedule, rest[0]).shape == "constant":
             raise UsageError(f"{key} does nothing while the schedule is constant. Add schedule.{rest[0]}.shape=cosine.")
-        if key.startswith(getattr(component_class("strategy", config.strategy), "ignores", ())):
+        if key.startswith(component_outline("strategy", config.strategy).ignores):
             _log.info("strategy=%s does not use %s.", config.strategy.name, key)

@@ -5,8 +5,6 @@ import platform
 import re
 from pathlib import Path
 
-import numpy as np
-
 from evorun.config.schema import Env
 
 CHANGED_MODEL = (
@@ -49,6 +47,7 @@ def same_model(then: Env, now: Env) -> bool:
 def _compiled_checksum(file: Path) -> str | None:
     try:
         import mujoco
+        import numpy as np
 
         model = mujoco.MjModel.from_xml_path(str(file))
     except (ImportError, ValueError):  # making the environment reports either better

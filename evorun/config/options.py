@@ -52,11 +52,21 @@ def _refuse_reversed(ends: list[float]) -> list[float]:
     return ends
 
 
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [] if value is None else value if isinstance(value, list | tuple) else [value]
+
+
 MAX_LAYERS = 200
 DEVICE_NAME = re.compile(r"cpu|cuda(:[0-9]+)?")
 _NUMERIC = BeforeValidator(_refuse_lookalikes)
 
 Flag = Annotated[bool, Strict()]
+Word = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_text)]
+Words = Annotated[list[Word], Field(max_length=100), BeforeValidator(_as_list)]
 Device = Annotated[str, BeforeValidator(_refuse_other_devices)]
 Whole = Annotated[int, Field(ge=0), sized(1e160), _NUMERIC]  # a seed may have 512 bits
 Limit = Annotated[int, Field(ge=1), sized(1e160), _NUMERIC]  # only ever compared with, so it costs nothing

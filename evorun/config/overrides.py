@@ -15,7 +15,7 @@ from hydra.errors import HydraException
 from evorun.config.files import Setting
 from evorun.support.errors import UsageError
 
-_ALWAYS_TEXT = {"init_from", "env.id", "import_from", "env.opponent", "cluster.address", "env.kwargs.xml_file"}
+_ALWAYS_TEXT = {"name", "init_from", "env.id", "import_from", "env.opponent", "cluster.address", "env.kwargs.xml_file"}
 _FOR_SWEEPS = (
     r"hydra\.(launcher|sweeper|sweep\.subdir|mode|job\.config\.override_dirname\.(exclude_keys|(kv|item)_sep))\b"
 )
@@ -87,7 +87,14 @@ def _hint_for_several(override: Override) -> str:
         return "Search them with evorun train -m hydra/sweeper=optuna."
     if re.fullmatch("[0-9]{1,3}(,[0-9]{3})*,000", value):
         return f"For one number, write {key}={value.replace(',', '')}."
-    if key in ("policy.hidden", "optimizer.betas", "env.wrappers", "cluster.files") and not re.search(r"[\[(]", value):
+    if key in (
+        "policy.hidden",
+        "optimizer.betas",
+        "env.wrappers",
+        "cluster.files",
+        "tags",
+        "loggers",
+    ) and not re.search(r"[\[(]", value):
         return f"For a list, write {key}=[{value}]."
     return "Sweep over them with evorun train -m" + (", or write a list as [a,b]." if ".kwargs." in key else ".")
 

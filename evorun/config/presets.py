@@ -93,6 +93,8 @@ def adjustments(preset: Values, given: Values, values: Values) -> list[Setting]:
             found.append(Setting("stop.steps", steps, "the preset's, for as many generations as on a CPU"))
     if any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
         found += [Setting(f"stop.{name}", None, "replaced by your limit") for name in (*LIMITS, "score")]
+    if isinstance(seconds := given.get("stop.seconds"), int | float) and "eval.score_episodes" not in given:
+        found.append(Setting("eval.score_seconds", max(10, min(seconds, 1e18) / 10), "follows stop.seconds"))
     return found
 
 

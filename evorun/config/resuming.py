@@ -12,7 +12,16 @@ from evorun.support.nested import leaves
 
 # None of these changes what training does, but for a device's rounding.
 PLACEMENT = ("workers", "device", "cluster")
-CHANGEABLE = ("stop.", "checkpoint.", *PLACEMENT, "eval.score_episodes", "import_from", "tensorboard")
+REPORTING = ("name", "tags", "loggers", "tensorboard")
+CHANGEABLE = (
+    "stop.",
+    "checkpoint.",
+    *PLACEMENT,
+    "eval.score_episodes",
+    "eval.score_seconds",
+    "import_from",
+    *REPORTING,
+)
 _MODEL_KEYS = ("env.kwargs.xml_file", "env.xml_checksum", "env.model_checksum")
 
 
@@ -28,6 +37,8 @@ def with_overrides(config: Config, overrides: list[Setting]) -> Config:
             raise _refusal(key)
         elif key in [f"stop.{limit}" for limit in LIMITS] and value is not None:
             saved["stop"] = dict.fromkeys(saved["stop"])
+        elif key == "eval.score_episodes":
+            saved["eval"]["score_seconds"] = None
     return check_whole(Tree(escaped(saved), values).job(), None)
 
 

@@ -18,11 +18,14 @@ from evorun.config.options import (
     Range,
     Size,
     Whole,
+    Word,
+    Words,
     sized,
 )
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024
+BUILT_IN_LOGGERS = ("mlflow", "tensorboard", "wandb")
 BUILT_IN_OPPONENT = re.compile(r"random|minimax|mcts(:.*)?")
 
 
@@ -113,6 +116,7 @@ class Eval(Section):
     every: Limit
     episodes: Count
     score_episodes: Count
+    score_seconds: Annotated[Number, Field(ge=0)] | None = None
 
 
 class Stop(Section):
@@ -124,6 +128,7 @@ class Stop(Section):
 
 class Checkpoint(Section):
     every_seconds: Annotated[Number, Field(ge=0)]
+    every_generations: Limit | None = None
     keep: Annotated[Limit, Field(ge=2)]  # so that there is one to fall back on
 
 
@@ -145,12 +150,15 @@ class Config(Section):
     stop: Stop
     checkpoint: Checkpoint
     cluster: Cluster
+    name: Word | None = None
+    tags: Words = []
     seed: Whole
     backend: Literal["auto", "compiled", "vector", "gymnasium"]
     device: Device
     workers: Annotated[Count, Field(le=MAX_WORKERS)] | None
     init_from: str | None
     import_from: str | None
+    loggers: Words = []
     tensorboard: Flag
     format_version: Literal[2]
 
@@ -159,6 +167,13 @@ class Config(Section):
         names = [part.target for part in (self.strategy, self.policy, *self.env.wrappers, self.optimizer) if part]
         task = self.env.id.partition("(")[0] if self.env.is_game else self.env.id  # less a game's parameters
         return [*names, task] if ":" in task else names
+
+    def all_loggers(self) -> list[str]:
+        return list(dict.fromkeys([*self.loggers, *["tensorboard"] * self.tensorboard]))
+
+    def own_loggers(self) -> list[str]:
+        """The dotted names that only training imports."""
+        return [name for name in self.loggers if name not in BUILT_IN_LOGGERS]
 
     def plain(self) -> dict[str, Any]:
         return self.model_dump()

@@ -6,6 +6,7 @@ import logging
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from evorun.config.schema import Config
 from evorun.environments.inspection import Traits, inspect_env, stock_traits
@@ -13,6 +14,7 @@ from evorun.environments.making import DEFAULT_STEP_CAP, EnvSpec, own_step_limit
 from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import layers
 from evorun.environments.variation import Variation
+from evorun.networks.kinds import LSTM, MLP
 from evorun.support.errors import RunError, Unsupported, UsageError
 from evorun.tasks import has_compiled_vector
 
@@ -42,13 +44,17 @@ def require_like_single_form(config: Config, vector: EnvSpec, closed: gym.Env[An
         raise Unsupported("only one of its single and vector forms masks actions")
 
 
-def refuse_misleading(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
+def refuse_running_statistics(env: gym.Env[Any, Any]) -> None:
     for layer in layers(env):
         if isinstance(layer, gym.wrappers.NormalizeObservation | gym.wrappers.NormalizeReward):
             raise UsageError(
                 f"Remove {type(layer).__name__}: its statistics would start anew in each episode, and are not saved. "
                 "policy.normalize=true normalises observations, and strategies need no scaled rewards."
             )
+
+
+def refuse_misleading(config: Config, env: gym.Env[Any, Any], traits: Traits) -> None:
+    refuse_running_statistics(env)
     if config.rollout.survival_weight != 1 and not traits.reports_survival_bonus:
         raise UsageError(
             f"rollout.survival_weight would do nothing: {config.env.id} reports no survival bonus. "
@@ -106,3 +112,18 @@ def refuse_impossible_variation(environment: EnvSpec, closed: gym.Env[Any, Any])
                     raise UsageError(
                         f"env.vary.{name} changes the spaces of {environment.id}, so one policy cannot serve."
                     )
+
+
+def point_out_pixels(config: Config, space: gym.Space[Any]) -> None:
+    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+        parts = space.spaces.values() if isinstance(space, gym.spaces.Dict) else space.spaces
+        space = max(parts, key=gym.spaces.flatdim)
+    if not isinstance(space, gym.spaces.Box) or config.policy.target not in (MLP, LSTM) or config.policy.reads:
+        return
+    sides, is_bytes = sorted(space.shape)[-2:], space.dtype == np.uint8
+    if len(sides) == 2 and sides[0] >= (8 if is_bytes else 32):
+        _log.warning(
+            "policy=%s is fed pixels, an image of shape %s, and is unlikely to learn from so many inputs. Use "
+            "policy=conv, shrink the image with env.wrappers, or give the policy the state instead.",
+            *(config.policy.name, list(space.shape)),
+        )

@@ -77,6 +77,13 @@ class _Inspector(NamedTuple):
 
     def _traits(self) -> Traits:
         had_torch = "torch" in sys.modules
+        try:
+            self.env_spec.registration  # noqa: B018 (it is looked up)
+        except gym.error.UnregisteredEnv:
+            raise UsageError(
+                "only this process has registered it, so workers and later commands cannot find it. "
+                "Register it in a module, such as my_envs.py, and write env.id=my_envs:ID."
+            ) from None
         with made_with_seed(self.env_spec.make, _SEED) as env:
             first = _play(env, min(_MOST_STEPS, step_limit(env)), _SECONDS)
         if not had_torch and "torch" in sys.modules:  # imported in mid-episode, too late to be seeded

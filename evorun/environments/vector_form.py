@@ -2,7 +2,6 @@
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -11,6 +10,7 @@ from gymnasium.envs.registration import EnvSpec as Registration
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
+from evorun.policies.masks import info_of
 from evorun.support.errors import UsageError
 
 
@@ -25,18 +25,6 @@ def make_vector(
     if envs.num_envs != count:
         raise UsageError(f"{registration.id} was asked for num_envs={count}, but has {envs.num_envs}.")
     return envs
-
-
-def info_of(infos: Mapping[str, Any], row: int) -> dict[str, Any]:
-    """One environment's part of a vector's `info`."""
-    present = (key for key in infos if f"_{key}" not in infos or infos[f"_{key}"][row])
-    return {key: _entry(infos[key], row) for key in present if not str(key).startswith("_")}
-
-
-def _entry(values: Any, row: int) -> Any:
-    if isinstance(values, Mapping):
-        return info_of(values, row)
-    return values[row] if isinstance(values, list | tuple) or getattr(values, "shape", None) else values
 
 
 class OneOfVector(gym.Env[Any, Any]):

@@ -74,6 +74,6 @@ def cohorts(first_seed: int, games: int, size: int = LOCKSTEP) -> list[range]:
 
 
 def play_match(referees: Pool, player: Player, first_seed: int, games: int) -> Match:
-    shared = referees.share(player)
-    parts = referees.map("match", ((shared, seeds) for seeds in cohorts(first_seed, games)))
+    shared, groups = referees.share(player), cohorts(first_seed, games)
+    parts = referees.map("match", ((shared, seeds) for seeds in groups), list(map(len, groups)))
     return Match(*map(np.array, zip(*(game for part in parts for game in part), strict=True)))

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from evorun.compute import interrupts
+from evorun.compute import interrupts, watching
 from evorun.compute.arrays import HOST, placed
 from evorun.compute.memory import require_memory
 from evorun.config.options import Count, Fraction, NonNegative, Positive, Size, Whole, sized
@@ -81,7 +81,7 @@ class AlphaZero(Learner):
     def _require_memory(self) -> None:
         size, example = self._spec.network.size, 4 * self._spec.network.inputs + 2 * self._spec.network.outputs
         anywhere = [
-            ("strategy.replay_size", 5 * self._replay_size * example),  # with the best's, while saved
+            ("strategy.replay_size", 3 * self._replay_size * example),  # while it grows, or is saved
             ("strategy.games", 3 * self._games * min(self._game.max_game_length(), 500) * example),
             ("the policy", 128 * size),
         ]
@@ -98,11 +98,11 @@ class AlphaZero(Learner):
         policy = Policy(self._spec, placed(self._layout.read(), HOST), self._no_normalizer)
         search = (self._simulations, self._in_matches["exploration"], self._search_device)
         groups = cohorts(derive_key(self._config.seed, "self-play", self._generation), self._games, self._lockstep)
+        watching.expect(self._games)
         with interrupts.allowed():
             player = self._pool.share(SearchPlayer(self._game, policy, *search))
-            played: list[Played] = self._pool.map(
-                "self_play", ((player, self._exploration, self._cache_size, seeds, self._lockstep) for seeds in groups)
-            )
+            requests = ((player, self._exploration, self._cache_size, seeds, self._lockstep) for seeds in groups)
+            played: list[Played] = self._pool.map("self_play", requests, list(map(len, groups)))
 
         self.half_updated = True
         columns = zip(*(part.examples for part in played), strict=True)
@@ -118,6 +118,8 @@ class AlphaZero(Learner):
         metrics = {
             "return_mean": float(returns.mean()),
             "return_max": float(returns.max()),
+            "return_std": float(returns.std()),
+            "length_mean": moves / len(returns),
             "draw_share": float((returns == 0).mean()),
             **losses,
             "lr": lr,
@@ -130,7 +132,7 @@ class AlphaZero(Learner):
     def _train(self, steps: int) -> dict[str, float]:
         generator = torch.Generator().manual_seed(derive_key(self._config.seed, "batches", self._generation))
         batches = torch.randint(len(self._replay[0]), (steps, self._batch_size), generator=generator)
-        totals = torch.zeros(2, device=self._device)
+        totals, before = torch.zeros(2, device=self._device), self._layout.read()
         for rows in batches.to(self._device):
             losses = _losses(self._model, Examples(*(column[rows] for column in self._replay)))  # type: ignore[arg-type]
             self._optimizer.zero_grad()
@@ -139,19 +141,22 @@ class AlphaZero(Learner):
             totals += losses.detach()
         if not (totals.isfinite().all() and self._layout.read().isfinite().all()):
             raise Diverged(f"The network diverged in generation {self._generation + 1}. Lower optimizer.lr.")
-        return dict(zip(("policy_loss", "value_loss"), (totals / steps).tolist(), strict=True))
+        gradient = nn.utils.get_total_norm([p.grad for p in self._layout.parameters if p.grad is not None])
+        figures = torch.stack([*totals / steps, gradient, (self._layout.read() - before).norm()]).tolist()
+        return dict(zip(("policy_loss", "value_loss", "gradient_norm", "update_norm"), figures, strict=True))
 
     def validate(self) -> float:
         policy = self._policy_state()  # which may swap weights in and out, and so must not be interrupted
+        watching.expect(games := self._config.eval.episodes)
         with interrupts.allowed():
-            return float(self._match(policy, "validation", self._config.eval.episodes, self._search_device).mean())
+            return float(self._match(policy, "validation", range(games), self._search_device).mean())
 
-    def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
-        return self._match(state["policy"], "score", self._config.eval.score_episodes, HOST)
+    def score(self, policy: dict[str, Any], episodes: range) -> NDArray[np.float64]:
+        return self._match(policy, "score", episodes, HOST)
 
-    def _match(self, policy: dict[str, Any], purpose: str, games: int, device: str) -> NDArray[np.float64]:
+    def _match(self, policy: dict[str, Any], purpose: str, games: range, device: str) -> NDArray[np.float64]:
         first_seed, player = derive_key(self._config.seed, purpose), unpack_player(self._game, policy, device)
-        return play_match(self._pool, player, first_seed, games).returns
+        return play_match(self._pool, player, first_seed + games.start, len(games)).returns
 
     def _policy_state(self) -> dict[str, Any]:
         with with_average_if_kept(self._optimizer):

@@ -74,8 +74,8 @@ class Learner(ABC):
         """How good the current policy is, for picking the best. It changes nothing in training."""
 
     @abstractmethod
-    def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
-        """The returns of a saved state's policy in the real environment, on seeds used for nothing else."""
+    def score(self, policy: dict[str, Any], episodes: range) -> NDArray[np.float64]:
+        """A saved policy's returns in the real environment, in those of the episodes that serve nothing else."""
 
     @abstractmethod
     def state_dict(self) -> dict[str, Any]:

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.compute import interrupts
-from evorun.compute.arrays import HOST, Array, device_of, library_of, placed
+from evorun.compute import interrupts, watching
+from evorun.compute.arrays import HOST, Array, device_of, library_of, native, placed
 from evorun.compute.graphs import Replayer, Result
 from evorun.compute.memory import require_memory
 from evorun.config.checks import component_class
-from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import first_seed
 from evorun.learners.base import Learner, Setup, Step
+from evorun.learners.figures import figures_of, metrics_of, norms
 from evorun.learners.states import snapshot
 from evorun.policies.normalizer import Normalizer, sums_size
 from evorun.policies.policy import PolicySpec
@@ -26,7 +26,7 @@ from evorun.populations import DensePopulation, Population
 from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Seeds
 from evorun.strategies import Strategy
-from evorun.support.errors import Diverged, RunError
+from evorun.support.errors import Diverged
 
 _FITTING_ROUNDS = 2  # the second sees how the first members act on normalised inputs
 _log = logging.getLogger(__name__)
@@ -53,6 +53,7 @@ class EvolutionLearner(Learner):
         self._normalizer = run.initial.normalizer if run.initial else Normalizer.empty(spec.network.inputs, spec.whiten)
         self._normalize, self._described_spec, self._first_sigma = spec.normalize, describe_spec(spec), strategy.sigma
         self.backend, self._replayer = self._rollouts.name, Replayer()
+        self._parameters = strategy.layout.values()  # as of the last generation
         self.description = f"population {strategy.population:,}, {strategy.layout.size:,} parameters"
 
     def _require_memory(self, kind: type[Strategy], spec: PolicySpec) -> None:
@@ -88,13 +89,15 @@ class EvolutionLearner(Learner):
                 episodes = self._play(population, seeds, normalizer)
                 normalizer, fitting_steps = _merged(normalizer, episodes), fitting_steps + int(episodes.lengths.sum())
         fitness, figures, normalizer = self._at_once(self._generation, population, seeds, normalizer)
-        steps, metrics = self._checked(figures)
+        sizes = len(population), seeds.per_member, len(self._normalizer.mean)
+        steps, metrics = metrics_of(figures, self._measures, *sizes, strategy.generation + 1)
+        metrics["sigma"] = strategy.spread
         with self._updating():
             strategy.tell(placed(fitness, strategy.device))
             self._normalizer = normalizer
         if self._optimizer:
             metrics["lr"] = self._optimizer.param_groups[0]["lr"]
-        return Step(fitting_steps + steps, metrics)
+        return Step(fitting_steps + steps, metrics | self._movement())
 
     def _at_once(
         self, play: Callable[..., Result], population: Population, seeds: Seeds, normalizer: Normalizer
@@ -106,20 +109,13 @@ class EvolutionLearner(Learner):
     def _generation(
         self, population: Population, seeds: Seeds, normalizer: Normalizer
     ) -> tuple[Array, Array, Normalizer]:
-        """The members' fitness, the figures for `_checked`, and the next generation's normalizer."""
+        """The members' fitness, the figures for `metrics_of`, and the next generation's normalizer."""
         episodes = self._play(population, seeds, normalizer)
-        xp = library_of(episodes.returns)
         with np.errstate(invalid="ignore", over="ignore"):
-            fitness = returns = episodes.returns.reshape(-1, seeds.per_member).mean(axis=1)
+            fitness = returns = _by_member(episodes.returns, seeds)
             if discount := 1 - self._config.rollout.survival_weight:
-                names = self._rollouts.measures
-                bonus = next((episodes.measures[:, i] for i, name in enumerate(names) if name in BONUS_KEYS), None)
-                bonus = 0 * episodes.returns if bonus is None else bonus
-                fitness = returns - discount * bonus.reshape(-1, seeds.per_member).mean(axis=1)
-        usable = xp.isfinite(fitness)
-        counts = (usable.sum(), episodes.lengths.sum(), episodes.non_finite_inputs.sum())
-        total, best = xp.where(usable, returns, 0.0).sum(), xp.where(usable, returns, -math.inf).max()
-        figures = (xp.array if xp is np else xp.stack)([*counts, total, best])  # from a GPU, they come in one transfer
+                fitness = returns - discount * _by_member(episodes.survival_bonuses, seeds)
+            figures, self._measures = figures_of(episodes, returns, fitness)
 
         if self.backend in ("gymnasium", "vector") and episodes.masked.any():  # the first check may have met no mask
             self._described_spec = {**self._described_spec, "masked": True}
@@ -127,25 +123,14 @@ class EvolutionLearner(Learner):
         follows = self._normalize and not self._strategy.keeps_members  # or an elite would act differently next time
         return fitness, figures, _merged(normalizer, episodes) if follows else normalizer
 
-    def _checked(self, figures: Array) -> tuple[int, dict[str, Any]]:
-        """The steps and the metrics of a generation that there is something to learn from."""
-        (count, steps, non_finite_inputs, total, best), generation = figures.tolist(), self._strategy.generation + 1
-        if count == 0:
-            raise RunError(
-                f"Every member's return in generation {generation} was NaN or infinite. "
-                "Check the environment's rewards, or lower strategy.sigma or optimizer.lr."
-            )
-        if non_finite_inputs == steps * len(self._normalizer.mean):
-            raise RunError(
-                f"All of generation {generation}'s observations were NaN or infinite. Check the environment."
-            )
-        return int(steps), {
-            "return_mean": total / count,
-            "return_max": best,
-            "non_finite": self._strategy.population - int(count),
-            "non_finite_inputs": int(non_finite_inputs),
-            "sigma": self._strategy.spread,
-        }
+    def _movement(self) -> dict[str, float]:
+        before, self._parameters = self._parameters, self._strategy.layout.values()
+        with np.errstate(invalid="ignore", over="ignore"):
+            vectors = [
+                self._parameters - before,
+                *([] if self._strategy.gradient is None else [native(self._strategy.gradient)]),
+            ]
+        return dict(zip(("update_norm", "gradient_norm"), norms(vectors), strict=False))
 
     @contextlib.contextmanager
     def _updating(self) -> Iterator[None]:
@@ -174,6 +159,7 @@ class EvolutionLearner(Learner):
         return Seeds(first_seed(rollouts.name, self._config.seed, purpose, *indices), per_member)
 
     def _play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
+        watching.expect(len(population) * seeds.per_member)
         with interrupts.allowed():
             return self._rollouts.play(population, seeds, normalizer)
 
@@ -188,12 +174,13 @@ class EvolutionLearner(Learner):
         with np.errstate(invalid="ignore", over="ignore"):
             return returns.mean()
 
-    def score(self, state: dict[str, Any]) -> NDArray[np.float64]:
-        policy, seeds = unpack_policy(state["policy"]), self._seeds("score", self._config.eval.score_episodes)
-        return self._real_rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer).returns
+    def score(self, policy: dict[str, Any], episodes: range) -> NDArray[np.float64]:
+        scored, seeds = unpack_policy(policy), self._seeds("score", len(episodes))
+        seeds = seeds._replace(first=seeds.first + episodes.start)
+        return self._real_rollouts.play(DensePopulation(scored.parameters[None]), seeds, scored.normalizer).returns
 
     def state_dict(self) -> dict[str, Any]:
-        if not (parameters := self._strategy.solution()).isfinite().all():
+        if not (abs(native(parameters := self._strategy.solution())) < math.inf).all():
             raise Diverged(
                 f"The policy's weights have become NaN or infinite by generation {self._strategy.generation}. "
                 "Lower strategy.sigma or optimizer.lr."
@@ -203,12 +190,17 @@ class EvolutionLearner(Learner):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._strategy.load_state_dict(state["strategy"])
+        self._parameters = self._strategy.layout.values()
         self._normalizer = unpack_normalizer(state["policy"]["normalizer"])
 
     def close(self) -> None:
         self._replayer = Replayer()  # which frees the graphs' memory
         self._rollouts.close()
         self._real_rollouts.close()
+
+
+def _by_member(values: Array, seeds: Seeds) -> Array:
+    return values if seeds.per_member == 1 else values.reshape(-1, seeds.per_member).mean(axis=1)
 
 
 def _merged(normalizer: Normalizer, episodes: Episodes) -> Normalizer:

@@ -3,7 +3,9 @@
 import contextlib
 import pkgutil
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from evorun.networks.base import Network, Vector
@@ -61,3 +63,28 @@ class TorchRunner:
         if outputs.shape != (1, self._outputs):
             raise UsageError(f"The policy's network must return [batch, {self._outputs}], not {list(outputs.shape)}.")
         return outputs[0].numpy()
+
+
+class BatchRunner:
+    """One member's network for many episodes, each with its own state."""
+
+    def __init__(self, network: Network, parameters: Vector) -> None:
+        self._step = Step(network, parameters)
+        self._state: Tensor | None = None
+
+    def reset(self, ended: ArrayLike | None) -> None:
+        if ended is None or self._state is None:
+            self._state = None
+        else:
+            self._state = self._state.masked_fill(torch.tensor(ended, dtype=torch.bool).reshape(-1, 1), 0)
+
+    @torch.no_grad()
+    def forward(self, inputs: Vector) -> Vector:
+        if self._state is None or not self._step.state_size:
+            self._state = torch.zeros(len(inputs), self._step.state_size)
+        if len(inputs) != len(self._state):
+            raise UsageError(
+                f"This policy remembers {len(self._state)} episodes, and got {len(inputs)}. Call reset() first."
+            )
+        outputs, self._state = self._step.forward(torch.from_numpy(np.ascontiguousarray(inputs)), self._state)
+        return outputs.numpy()

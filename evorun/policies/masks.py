@@ -1,5 +1,6 @@
 """`info["action_mask"]`, as the network's outputs that may be chosen."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -33,3 +34,20 @@ def allowed_outputs(space: Space[Any], mask: Any) -> NDArray[np.bool_]:
 
 def _joined(mask: Any) -> NDArray[Any]:
     return np.concatenate(list(map(_joined, mask))) if isinstance(mask, tuple | list) else np.asarray(mask).ravel()
+
+
+def allowed_rows(space: Space[Any], infos: Mapping[str, Any], count: int) -> NDArray[np.bool_]:
+    """For each environment of a vector."""
+    return np.array([allowed_outputs(space, info_of(infos, row).get(MASK_KEY)) for row in range(count)])
+
+
+def info_of(infos: Mapping[str, Any], row: int) -> dict[str, Any]:
+    """One environment's part of a vector's `info`."""
+    present = (key for key in infos if f"_{key}" not in infos or infos[f"_{key}"][row])
+    return {key: _entry(infos[key], row) for key in present if not str(key).startswith("_")}
+
+
+def _entry(values: Any, row: int) -> Any:
+    if isinstance(values, Mapping):
+        return info_of(values, row)
+    return values[row] if isinstance(values, list | tuple) or getattr(values, "shape", None) else values

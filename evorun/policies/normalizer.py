@@ -90,9 +90,13 @@ def _totals(lengths: Array, sums: Array, usable: Array) -> tuple[Array, Array]:
 def made_finite(centred: Array) -> Array:
     """A NaN counts as its input's mean."""
     xp = library_of(centred)
+    if xp is np and np.vdot(centred, centred) < HUGE:  # the usual case, in a sixth of the time
+        return centred
     return xp.where(xp.isnan(centred), 0.0, centred.clip(-HUGE, HUGE))
 
 
 def standardized(centred: Array, scale: Array, mixing: Array = None) -> Array:
-    inputs = (centred * scale).clip(*(_BOUNDS if type(centred) is np.ndarray else (-CLIP, CLIP)))
+    inputs = centred * scale
+    if type(inputs) is not np.ndarray or not np.vdot(inputs, inputs) < CLIP**2:  # else none can be beyond it
+        inputs = inputs.clip(*(_BOUNDS if type(inputs) is np.ndarray else (-CLIP, CLIP)))
     return inputs if mixing is None else inputs @ mixing

@@ -7,10 +7,10 @@ from typing import Any
 from gymnasium import Space
 
 from evorun.networks.base import Network, Vector
-from evorun.policies.actions import action_chooser
-from evorun.policies.masks import MASK_KEY
+from evorun.policies.actions import action_chooser, decoder, masked
+from evorun.policies.masks import MASK_KEY, allowed_rows
 from evorun.policies.normalizer import Normalizer, made_finite, standardized
-from evorun.policies.spaces import observation_encoder
+from evorun.policies.spaces import batch_size, flat_rows, observation_encoder
 from evorun.support.errors import UsageError
 
 
@@ -28,6 +28,8 @@ class PolicySpec:
 
 
 class Policy:
+    _batches: Any  # what runs the network on a batch, once there has been one
+
     def __init__(self, spec: PolicySpec, parameters: Vector, normalizer: Normalizer) -> None:
         self.spec, self.normalizer = spec, normalizer
         self.encode, self._choose = (
@@ -41,23 +43,42 @@ class Policy:
         return Policy, (self.spec, self.parameters, self.normalizer)
 
     def load(self, parameters: Vector) -> None:
-        self.parameters = parameters
+        self.parameters, self._batches = parameters, None
         self._runner.load(parameters)
 
-    def reset(self) -> None:
-        """Call at the start of each episode."""
+    def reset(self, ended: Any = None) -> None:
+        """Call at the start of each episode. For a batch, `ended` has a flag for each row that starts anew."""
         self._runner.reset()
+        if self._batches:
+            self._batches.reset(ended)
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
-        """The action, as Gymnasium takes it, for an observation and its `info` as Gymnasium gives them."""
+        """The action for an observation and its `info`, as an environment or a vector of them takes and gives those."""
         if info is None and self.spec.masked:
             raise UsageError(f'This policy obeys info["{MASK_KEY}"]. Call policy.act(observation, info).')
-        return self.act_within(observation, info.get(MASK_KEY) if info and self.spec.masked is not None else None)
+        mask = info.get(MASK_KEY) if info and self.spec.masked is not None else None
+        if (count := batch_size(self.spec.observation_space, observation)) is None:
+            return self.act_within(observation, mask)
+        return self._act_on_batch(observation, count, info if mask is not None else None)
+
+    def _act_on_batch(self, observations: Any, count: int, with_masks: Mapping[str, Any] | None) -> Any:
+        from evorun.networks.modules import BatchRunner  # only the workers that need torch pay for its import
+
+        spec = self.spec
+        rows = flat_rows(spec.observation_space, observations, count)
+        centred = made_finite((rows[:, spec.reads] if spec.reads else rows) - self.normalizer.shift)
+        self._batches = self._batches or BatchRunner(spec.network, self.parameters)
+        outputs = self._batches.forward(self._inputs(centred))
+        return decoder(spec.action_space)(
+            masked(outputs, allowed_rows(spec.action_space, with_masks, count)) if with_masks else outputs
+        )
 
     def act_within(self, observation: Any, mask: Any) -> Any:
         return self._choose(self.outputs(made_finite(self.encode(observation) - self.normalizer.shift)), mask)
 
     def outputs(self, centred: Vector) -> Vector:
-        if self.spec.normalize:
-            centred = standardized(centred, self.normalizer.scale, self.normalizer.mixing)
-        return self._runner.forward(centred)
+        return self._runner.forward(self._inputs(centred))
+
+    def _inputs(self, centred: Vector) -> Vector:
+        normalizer = self.normalizer
+        return standardized(centred, normalizer.scale, normalizer.mixing) if self.spec.normalize else centred

@@ -56,6 +56,24 @@ def restore(description: dict[str, Any]) -> Space[Any]:
     raise UsageError(f"This checkpoint has a space of the unknown kind {description['kind']!r}.")
 
 
+def layout_of(space: Space[Any]) -> Any:
+    """Equal for two spaces that one policy can serve: a Box may have other bounds."""
+    if isinstance(space, spaces.Dict):
+        return [(key, layout_of(part)) for key, part in space.spaces.items()]
+    if isinstance(space, spaces.Tuple):
+        return tuple(map(layout_of, space.spaces))
+    return space.shape if isinstance(space, spaces.Box) else describe(space) | {"dtype": None}
+
+
+def batch_size(space: Space[Any], observation: Any) -> int | None:
+    """None for a single observation. A batch is as a vector environment gives it."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        first: Any = next(iter(space.spaces)) if isinstance(space, spaces.Dict) else 0
+        return batch_size(space[first], observation[first])
+    shape = np.shape(observation)
+    return shape[0] if shape and shape[1:] == space.shape else None
+
+
 def observation_encoder(space: Space[Any], reads: tuple[int, ...] | None = None) -> Callable[[Any], Vector]:
     """Flattens an observation to float32, with discrete parts one-hot."""
     size, is_box = spaces.flatdim(space), isinstance(space, spaces.Box)
@@ -68,3 +86,15 @@ def observation_encoder(space: Space[Any], reads: tuple[int, ...] | None = None)
         return flat if kept is None else flat[kept]
 
     return encode
+
+
+def flat_rows(space: Space[Any], observations: Any, count: int) -> Vector:
+    """The same for a vector environment's observations."""
+    if isinstance(space, spaces.Box):
+        return np.asarray(observations, np.float32).reshape(count, spaces.flatdim(space))
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        parts = space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces)
+        return np.hstack([flat_rows(part, observations[key], count) for key, part in parts])
+    return np.array([spaces.flatten(space, row) for row in observations], np.float32).reshape(
+        count, spaces.flatdim(space)
+    )

@@ -1,5 +1,6 @@
 """The two kinds of population: rebuilt from a key, or stored whole."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -19,6 +20,9 @@ class Population(Protocol):
 
     def __len__(self) -> int: ...
 
+    def __iter__(self) -> Iterator[Array]:
+        """The rows."""
+
     def part(self, start: int, stop: int) -> "Population":
         """Those members alone."""
 
@@ -36,6 +40,7 @@ class Population(Protocol):
 @dataclass
 class DensePopulation:
     members: Array
+    dtype: str = "float32"  # of its rows. Only a bare vector's may be wider.
 
     def __post_init__(self) -> None:
         self.members = native(self.members)
@@ -43,14 +48,17 @@ class DensePopulation:
     def __len__(self) -> int:
         return len(self.members)
 
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self.rows())
+
     def part(self, start: int, stop: int) -> "DensePopulation":
-        return DensePopulation(self.members[start:stop])
+        return DensePopulation(self.members[start:stop], self.dtype)
 
     def to(self, device: str) -> "DensePopulation":
-        return DensePopulation(placed(self.members, device))
+        return DensePopulation(placed(self.members, device), self.dtype)
 
     def rows(self, threads: int = 1) -> Array:
-        return cast(self.members, "float32").ravel().reshape(self.members.shape)  # ravel makes it contiguous
+        return cast(self.members, self.dtype).ravel().reshape(self.members.shape)  # ravel makes it contiguous
 
     def seed_groups(self) -> Array:
         xp = library_of(self.members)
@@ -72,6 +80,9 @@ class MirroredPopulation:
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self.rows())
 
     def part(self, start: int, stop: int) -> "MirroredPopulation":
         return replace(self, indices=self.indices[start:stop])

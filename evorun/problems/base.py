@@ -26,7 +26,6 @@ class Request(NamedTuple):
     seed: int
     backend: str = "gymnasium"
     device: str = HOST
-    opponent: str | None = None
     simulations: int | None = None
 
 
@@ -38,6 +37,9 @@ class Problem(Protocol):
     def backends(self, compute: Compute, begun: Begun | None) -> Backends: ...
 
     def agent(self, saved: dict[str, Any]) -> Policy | Player: ...
+
+    def require_playable(self, saved: dict[str, Any]) -> None:
+        """Refuses a task that has changed so much that the policy's returns would mean nothing."""
 
     def evaluate(self, saved: dict[str, Any], request: Request) -> Episodes | Match:
         """What was asked for runs, or is refused."""

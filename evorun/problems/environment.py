@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import textwrap
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +15,13 @@ from evorun.compute.threads import usable_cores
 from evorun.compute.workers import WorkerPool
 from evorun.config.models import CHANGED_MODEL, same_model, with_model_identified
 from evorun.config.schema import Config
-from evorun.environments.checks import checked_traits, refuse_impossible_variation, require_like_single_form
+from evorun.environments.checks import (
+    checked_traits,
+    point_out_pixels,
+    refuse_impossible_variation,
+    refuse_running_statistics,
+    require_like_single_form,
+)
 from evorun.environments.inspection import Traits
 from evorun.environments.making import EnvSpec, is_mujoco
 from evorun.environments.variation import Variation
@@ -22,6 +29,7 @@ from evorun.policies.building import policy_spec
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import Policy, PolicySpec
 from evorun.policies.saved import unpack_policy
+from evorun.policies.spaces import layout_of
 from evorun.populations import DensePopulation
 from evorun.problems.base import Begun, Request
 from evorun.rollouts.actors import EvaluatingActor
@@ -55,6 +63,8 @@ class EnvironmentProblem:
         with environment.probe() as env:  # closed before a worker makes its own, since some allow only one
             spec = policy_spec(config, env)
         traits = None if begun else self._checked(env)
+        if not begun:
+            point_out_pixels(config, spec.observation_space)
         backend, masked = begun or (config.backend, bool(traits and traits.masks_actions))
         config, spec = config.model_copy(update={"backend": backend}), dataclasses.replace(spec, masked=masked)
         vector, reasons = dataclasses.replace(environment, backend="vector"), dict[str, str]()
@@ -106,14 +116,32 @@ class EnvironmentProblem:
             raise UsageError(CHANGED_MODEL)
         return self._environment
 
+    def require_playable(self, saved: dict[str, Any]) -> None:
+        trained, name = unpack_policy(saved).spec, self._config.env.id
+        with self.filmable().probe() as env:
+            now = policy_spec(self._config, env)
+        refuse_running_statistics(env)
+        refuse_impossible_variation(self._environment, env)
+        for kind in ("observation_space", "action_space"):
+            had, has = getattr(trained, kind), getattr(now, kind)
+            if layout_of(had) != layout_of(has) or trained.reads != now.reads:
+                was, now_is = (textwrap.shorten(str(space), 120) for space in (had, has))
+                raise UsageError(
+                    f"The spaces of {name} have changed since this policy was trained: its {kind} was "
+                    f"{was}, and is {now_is}. Train a new policy for it."
+                )
+        if trained.action_space != now.action_space:
+            _log.warning(
+                "The actions of %s have other bounds than in training. The policy keeps to its old ones.", name
+            )
+
     def evaluate(self, saved: dict[str, Any], request: Request) -> Episodes:
         policy, seeds = unpack_policy(saved), Seeds(request.seed, request.episodes)
-        with self.filmable().probe() as env:
-            specs = policy_spec(self._config, env), policy.spec
-            if len({(spec.network.inputs, spec.network.outputs, spec.reads) for spec in specs}) > 1:
-                raise UsageError(f"The spaces of {self._config.env.id} have changed since this policy was trained.")
-            with contextlib.closing(self._for_evaluation(env, policy.spec, request)) as rollouts:
-                played = rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer)
+        with (
+            self.filmable().probe() as env,
+            contextlib.closing(self._for_evaluation(env, policy.spec, request)) as rollouts,
+        ):
+            played = rollouts.play(DensePopulation(policy.parameters[None]), seeds, policy.normalizer)
         return played.to(HOST)
 
     def _for_evaluation(self, env: gym.Env[Any, Any], spec: PolicySpec, request: Request) -> Rollouts:

@@ -64,6 +64,9 @@ class GameProblem:
             raise UsageError("--simulations is for self-play runs; an evolved policy does not search.")
         return player
 
+    def require_playable(self, saved: dict[str, Any]) -> None:
+        self.opponent  # noqa: B018 (it is built)
+
     def filmable(self) -> EnvSpec:
         raise UsageError("Games have no pictures to film. evorun play shows the board.")
 

@@ -1,100 +1,137 @@
-"""Learning curves: one panel an environment, one line and band a group."""
+"""Learning curves: one panel an environment, one line and band a group, and one legend below them all."""
 
-import logging
 import textwrap
-import unicodedata
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from evorun.reports.comparison import Group, by_environment
+from evorun.reports.colours import styles
+from evorun.reports.formats import printable
+from evorun.reports.groups import Group, by_environment, sorted_out
+from evorun.reports.series import metrics_in, series
 from evorun.reports.statistics import Values, interquartile_mean
-from evorun.runs.folder import RunFolder
-from evorun.support.errors import UsageError, require_extra
-from evorun.support.reading import is_number, json_lines
+from evorun.support.errors import UsageError, require_extra, suggestion
 
-AXES = {"steps": ("env_steps", "Environment steps"), "seconds": ("seconds", "Training time (s)")}
+AXES = {
+    "steps": ("env_steps", "Environment steps"),
+    "seconds": ("seconds", "Training time (s)"),
+    "generations": ("generation", "Generations"),
+}
 _POINTS, _COLUMNS, _LONGEST_LABEL = 200, 3, 700
-# Okabe and Ito's colours, which stay distinct for colour-blind readers.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_DASHES = ("-", "--", ":", "-.")
+_PANEL_INCHES, _LETTERS_AN_INCH = (4.8, 3.3), 14
 # Labels are the user's text, not mathematics; and publishers refuse Type 3 fonts.
 _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "ps.fonttype": 42, "font.size": 9}
-_log = logging.getLogger(__name__)
 
 
-def plot_curves(groups: list[Group], out: Path, axis: str) -> None:
+class _Curves(NamedTuple):
+    finished: list[Values]
+    unfinished: list[Values]
+    others: Counter[str]  # the runs that are not in the band, by why
+
+
+def plot_curves(groups: list[Group], out: Path, metric: str, axis: str) -> None:
     require_extra("plot", "matplotlib")
     import matplotlib
+    from matplotlib.backend_bases import FigureCanvasBase
     from matplotlib.figure import Figure
 
-    panels = by_environment([group for group in groups if group.environment])
-    if not any(group.scored for group in groups):
-        raise UsageError("None of these runs has finished with a score, so there is nothing to plot.")
-    columns, rows = min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS)
+    if out.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise UsageError(f"Cannot tell the format of {out}. End its name with .png, .pdf or .svg.")
+    groups = [group for group in groups if group.environment]
+    metric = _known_metric(groups, metric)
+    curves = {group: _curves_of(group, metric, AXES[axis][0]) for group in groups}
+    if not any(found.finished or found.unfinished for found in curves.values()):
+        raise UsageError(f"None of these runs has logged {metric} yet, so there is nothing to plot.")
+    panels, looks = by_environment(groups), styles(groups)
+    columns, rows = (2, 2) if len(panels) == 4 else (min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS))
     with matplotlib.rc_context(_STYLE):
-        figure = Figure(figsize=(4.8 * columns, 3.2 * rows), layout="constrained")
-        if out.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-            raise UsageError(f"Cannot tell the format of {out}. End its name with .png, .pdf or .svg.")
-        tallest = max(map(len, panels))
-        figure.set_figheight(rows * (3.1 + 0.18 * tallest))  # the legends go below
+        figure = Figure(figsize=(_PANEL_INCHES[0] * max(columns, 1.25), _PANEL_INCHES[1] * rows), layout="constrained")
         for index, members in enumerate(panels, 1):
-            _draw(figure.add_subplot(rows, columns, index), members, axis)
+            panel = figure.add_subplot(rows, columns, index)
+            for group in members:
+                _draw(panel, curves[group], looks[group.short_label])
+            has_bands = any(len(curves[group].finished) > 1 for group in members)
+            _dress(panel, members[0].title, metric, axis, has_bands)
+        _add_legend(figure, curves, looks)
         out.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(out, dpi=200)
 
 
-def _curve(run: dict[str, Any], key: str) -> Values | None:
-    file = RunFolder(run["path"]).metrics_file
-    try:
-        rows = [row or {} for _, row in json_lines(file, containing=b'"eval_return"')]
-    except UsageError as error:
-        _log.warning("%s That run is left out of the plot.", error)
-        return None
-    pairs = [(row.get(key), row.get("eval_return")) for row in rows if row.get("eval_return", "") is not None]
-    points = [(x, y) for x, y in pairs if is_number(x) and is_number(y)]
-    if len(points) < len(pairs):
-        _log.warning("%s has damaged lines, which are left out of the plot.", file)
-    # The first and the last policy are validated without a row.
-    best, at, last = run.get("best_eval_return"), run.get("best_generation"), run.get("generations")
-    if best is not None and at is not None and at in (0, last) and (points or last == 0):
-        points.append((run[key] if at else 0, best))
-    if not points:
-        _log.warning("%s has no validation, so that run is left out of the plot.", file)
-        return None
-    return np.array(sorted(points), float).T
+def _known_metric(groups: list[Group], metric: str) -> str:
+    """A number from `info` is also found by its own name."""
+    if metric == "eval_return":
+        return metric
+    runs = [run for group in groups for run in group.scored + group.unscored]
+    known = set().union(*map(metrics_in, runs))
+    for name in (metric, f"info/{metric}"):
+        if name in known or any(series(run, name) for run in runs):  # an `info` may come only later
+            return name
+    raise UsageError(f"None of these runs has logged {metric}. {suggestion(metric, known) if known else ''}".strip())
 
 
-def _printable(text: str) -> str:
-    """Control characters have no glyph, and XML forbids most of them."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
+def _curves_of(group: Group, metric: str, key: str) -> _Curves:
+    def curves(runs: list[dict[str, Any]]) -> list[Values]:
+        found = (series(run, metric, (key,)) for run in runs)
+        return [np.array([(point[key], point[metric]) for point in points], float).T for points in found if points]
+
+    finished = curves(group.scored)
+    lacking = {"damaged" if metric == "eval_return" else "without it": len(group.scored) - len(finished)}
+    return _Curves(finished, curves(group.unscored), group.left_out + Counter(lacking))
 
 
-def _draw(panel: Any, groups: list[Group], axis: str) -> None:
+def _draw(panel: Any, curves: _Curves, look: dict[str, str]) -> None:
+    """Unfinished runs are drawn one by one, since they would bend a mean where they end."""
+
+    def line(x: Values, y: Values, **more: float) -> None:
+        panel.plot(x, y, marker="o" if x[0] == x[-1] else "", **look, **more)
+
+    for x, y in curves.unfinished:
+        line(x, y, linewidth=0.8, alpha=0.5 if curves.finished else 0.9)
+    if len(curves.finished) == 1:
+        line(*curves.finished[0], linewidth=1.4)
+    elif finished := curves.finished:
+        # A run that ended earlier than the others, on reaching its score say, keeps its last value.
+        grid = np.linspace(max(x[0] for x, _ in finished), max(x[-1] for x, _ in finished), _POINTS)
+        value, low, high = interquartile_mean(np.array([np.interp(grid, x, y) for x, y in finished]))
+        line(grid, value, linewidth=1.4)
+        panel.fill_between(grid, low, high, color=look["color"], alpha=0.15, linewidth=0)
+
+
+def _dress(panel: Any, title: str, metric: str, axis: str, has_bands: bool) -> None:
     from matplotlib.ticker import EngFormatter
 
-    key, title = AXES[axis]
-    for index, group in enumerate(groups):
-        colour, dash = _COLOURS[index % len(_COLOURS)], _DASHES[index // len(_COLOURS) % len(_DASHES)]
-        curves = [curve for run in group.scored if (curve := _curve(run, key)) is not None]
-        left_out = group.left_out + Counter(damaged=len(group.scored) - len(curves))
-        counts = [f"n={len(curves)}", *(f"{count} {why}" for why, count in left_out.items())]
-        label = textwrap.fill(_printable(f"{group.label} ({', '.join(counts)})")[:_LONGEST_LABEL], 70)
-        style = {"color": colour, "linestyle": dash, "label": label}
-        if not curves:
-            panel.plot([], [], **style)
-            continue
-        # A run that ended earlier than the others, on reaching its score say, keeps its last value.
-        grid = np.linspace(max(x[0] for x, _ in curves), max(x[-1] for x, _ in curves), _POINTS)
-        value, low, high = interquartile_mean(np.array([np.interp(grid, x, y) for x, y in curves]))
-        panel.plot(grid, value, linewidth=1.4, marker="o" if grid[0] == grid[-1] else "", **style)
-        panel.fill_between(grid, low, high, color=colour, alpha=0.2, linewidth=0)
-    panel.set_title(_printable(groups[0].title)[:_LONGEST_LABEL])
-    panel.set(xlabel=title, ylabel="Validation return (IQM, 95% CI)", xlim=(0, None))
+    shown = ("Validation return" if metric == "eval_return" else printable(metric)) + " (IQM, 95% CI)" * has_bands
+    panel.set_title(_filled(title, 50))
+    panel.set(xlabel=AXES[axis][1], ylabel=shown, xlim=(0, None))
     if axis == "steps":
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
     panel.spines[["top", "right"]].set_visible(False)
     panel.grid(alpha=0.25, linewidth=0.5)
-    panel.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), frameon=False, fontsize=8)
+
+
+def _add_legend(figure: Any, curves: dict[Group, _Curves], looks: dict[str, dict[str, str]]) -> None:
+    """The figure grows by its height, so the panels keep theirs."""
+    from matplotlib.lines import Line2D
+
+    letters, texts = int(figure.get_figwidth() * _LETTERS_AN_INCH), {}
+    for alike in sorted_out(list(curves), lambda group: group.short_label):
+        sizes, others = (
+            sorted({len(curves[group].finished) for group in alike}),
+            sum((curves[group].others for group in alike), Counter[str]()),
+        )
+        counts = [f"n={sizes[0]}" + f"–{sizes[-1]}" * (len(sizes) > 1)] * bool(sizes[-1])
+        counts += [f"{count} {why}" for why, count in others.items()]
+        texts[alike[0].short_label] = _filled(f"{alike[0].short_label} ({', '.join(counts)})", letters - 8)
+    widest = max(len(line) for text in texts.values() for line in text.splitlines())
+    columns = max(1, min(len(texts), letters // (widest + 7)))
+    handles = [Line2D([], [], linewidth=1.6, **looks[label]) for label in texts]  # type: ignore[arg-type]
+    legend = figure.legend(
+        handles, [*texts.values()], loc="outside lower center", ncols=columns, frameon=False, fontsize=8
+    )
+    figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
+
+
+def _filled(text: str, width: int) -> str:
+    return textwrap.fill(printable(text)[:_LONGEST_LABEL], width, break_on_hyphens=False)

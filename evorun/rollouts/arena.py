@@ -1,5 +1,6 @@
 """One real Gymnasium environment, whose episodes wait for a policy that may be anywhere."""
 
+import math
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeAlias
 
@@ -7,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from evorun.environments.making import EnvMaker, guarded, step_limit
+from evorun.environments.measures import ACTIONS_KEPT, Measures, has_bounds, share_at_bounds
 from evorun.environments.rewards import reward_of, survival_bonus_reader
 from evorun.environments.seeding import made_with_seed, seed_global_generators, seed_own_generators
 from evorun.policies.masks import MASK_KEY
@@ -19,6 +21,8 @@ class Played(NamedTuple):
     length: int
     survival_bonus: float
     masked: bool
+    at_bounds: float
+    measures: dict[str, float]
 
 
 Episode: TypeAlias = Generator[tuple[Any, Any], Any, Played]
@@ -28,6 +32,7 @@ Record: TypeAlias = tuple[Played, Any, int]  # with the episode's sums, and its 
 class Arena:
     def __init__(self, env_maker: EnvMaker, spec: PolicySpec) -> None:
         self._env_maker, self._obeys_masks = env_maker, spec.masked is not None
+        self._actions, self._actions_kept = spec.action_space, ACTIONS_KEPT * has_bounds(spec.action_space)
         env = made_with_seed(env_maker.make, 0)
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
@@ -37,16 +42,23 @@ class Arena:
         env, obeys_masks = self._clean_env(seed), self._obeys_masks
         observation, info = env.reset(seed=seed)
         total, survival_bonus, masked, step, read_bonus = 0.0, 0.0, False, env.step, survival_bonus_reader(env)
-        for length in range(1, min(max_steps, self._step_limit) + 1):  # noqa: B007 (it is used afterwards)
+        measures, actions, actions_kept = Measures(), [], self._actions_kept
+        for length in range(1, min(max_steps, self._step_limit) + 1):
             mask = info.get(MASK_KEY) if info and obeys_masks else None
             if mask is not None:
                 masked = True
-            observation, reward, terminated, truncated, info = step((yield observation, mask))
+            action = yield observation, mask
+            if length <= actions_kept:
+                actions.append(action)
+            observation, reward, terminated, truncated, info = step(action)
+            if info:
+                measures.add(info)
             total += reward if type(reward) is float else reward_of(reward)
             survival_bonus += read_bonus(info) or 0.0
             if terminated or truncated:
                 break
-        return Played(total, length, survival_bonus, masked)
+        at_bounds = share_at_bounds(self._actions, actions) if actions else math.nan
+        return Played(total, length, survival_bonus, masked, at_bounds, measures.means())
 
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
         if self._reuse:
@@ -64,5 +76,8 @@ class Arena:
 
 def episodes_of(records: list[Record]) -> Episodes:
     played, sums, non_finite = zip(*records, strict=True)
-    returns, lengths, bonuses, masked = map(np.array, zip(*played, strict=True))
-    return Episodes(returns, lengths, bonuses[:, None], np.array(sums), np.array(non_finite), masked)
+    *numbers, each = zip(*played, strict=True)
+    returns, lengths, bonuses, masked, at_bounds = map(np.array, numbers)
+    names = dict.fromkeys(name for measures in each for name in measures)
+    measures = {name: np.array([measures.get(name, math.nan) for measures in each]) for name in names}
+    return Episodes(returns, lengths, bonuses, np.array(sums), np.array(non_finite), masked, at_bounds, measures)

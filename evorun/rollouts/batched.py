@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evorun.compute import watching
 from evorun.compute.arrays import HOST
 from evorun.compute.workers import WorkerPool
 from evorun.environments.making import EnvMaker
@@ -44,6 +45,7 @@ class BatchedRollouts(Rollouts):
                 records |= turn.ended
                 for number, row in turn.inputs.items():
                     inputs[number] = row
+            watching.played(sum(len(turn.ended) for turn in turns))
             if len(records) == len(offsets):
                 return [records[number] for number in range(len(offsets))]
             outputs = self._network.forward(inputs)

@@ -1,5 +1,6 @@
 """The back end that plays whole episodes inside one kernel, on threads."""
 
+import math
 from typing import Any
 
 import gymnasium as gym
@@ -7,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evorun.compiler.cache import load_kernel
+from evorun.compute import watching
 from evorun.compute.arrays import HOST, Array, aligned_zeros, cast
 from evorun.compute.threads import on_threads
 from evorun.environments.making import step_limit
+from evorun.environments.measures import has_bounds
+from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.variation import variation_of
 from evorun.networks.base import Network
 from evorun.policies.normalizer import Normalizer
@@ -20,7 +24,7 @@ from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
 from evorun.rollouts.starts import Starts
 from evorun.support.errors import Unsupported
 from evorun.tasks.catalog import compiled_task
-from evorun.tasks.task import Task
+from evorun.tasks.task import OUTCOMES, Task
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
 _BLOCK_WORK = 2**34  # multiplications in one call, about a second: signals wait until it returns
@@ -52,14 +56,22 @@ def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kern
 
 
 def episodes_in(plan: kernel.Plan, records: Array) -> Episodes:
-    lengths = cast(records[:, kernel.LENGTH], "int64")
+    steps, task = records[:, kernel.LENGTH], plan.task
+    lengths, sums = (
+        cast(steps, "int64"),
+        {name: records[:, at] for at, name in enumerate(task.measures, kernel.MEASURES)},
+    )
+    bonuses, zeros = next((sums[name] for name in sums if name in BONUS_KEYS), None), 0 * lengths
+    at_bounds = records[:, plan.bounds_at] / (lengths * task.action_size) if has_bounds(task.action_space) else None
     return Episodes(
         returns=records[:, kernel.RETURN],
         lengths=lengths,
-        measures=records[:, kernel.MEASURES : plan.sums_at],
+        survival_bonuses=zeros if bonuses is None else bonuses,
         observation_sums=records[:, plan.sums_at : plan.memory_at],
-        non_finite_inputs=0 * lengths,  # an episode that blows up ends before the policy sees that
+        non_finite_inputs=zeros,  # an episode that blows up ends before the policy sees that
         masked=lengths < 0,
+        at_bounds=math.nan * steps if at_bounds is None else at_bounds,
+        measures={name: total if name in OUTCOMES else total / steps for name, total in sums.items()},
     )
 
 
@@ -73,7 +85,7 @@ class CompiledRollouts(Rollouts):
     ) -> None:
         self.plan, self._max_steps, self._threads = episode_plan(env, policy, dtype), step_limit(env), workers
         self._starts = Starts(self.plan.task, variation_of(env), env if real_starts else None)
-        self._size, self.measures = policy.network.size, self.plan.task.measures
+        self._size = policy.network.size
         self._buffers: list[NDArray[np.float32]] = []
 
     def start(self) -> None:
@@ -103,6 +115,7 @@ class CompiledRollouts(Rollouts):
         on_threads(
             lambda n: self._kernel(*counts, *inputs, self._places, self._buffers[n], set_aside, records), threads
         )
+        watching.played(len(records))
         return episodes_in(self.plan, records)
 
     def _turns_each(self, episodes_a_lane: float, max_steps: int) -> int:

@@ -27,13 +27,15 @@ from evorun.compiler.lanes import (
 )
 from evorun.compiler.maths import is_finite
 from evorun.compiler.target import WARP_REGISTERS
+from evorun.environments.measures import has_bounds
 from evorun.networks.base import Forward, Network
 from evorun.policies.normalizer import sums_size
 from evorun.policies.on_lanes import action_ranges, add_products, choose, mix, network_input
 from evorun.tasks.on_lanes import ONE_LANE, TaskOnLanes, on_lanes
-from evorun.tasks.task import Task
+from evorun.tasks.task import OUTCOMES, Task
 
-# An episode's record: these two numbers, its measures, its sums for the normalizer, and the network's memory.
+# An episode's record: these two numbers, its measures, any count of actions at their bounds, its sums for the
+# normalizer, and the network's memory.
 RETURN, LENGTH, MEASURES = range(3)
 MAX_STEPS = 2**24  # float32 counts exactly up to here
 _IDLE = -1
@@ -56,8 +58,12 @@ class Plan(NamedTuple):
         return self.task.cost >= 1000
 
     @property
-    def sums_at(self) -> int:
+    def bounds_at(self) -> int:
         return MEASURES + len(self.task.measures)
+
+    @property
+    def sums_at(self) -> int:
+        return self.bounds_at + has_bounds(self.task.action_space)
 
     @property
     def memory_at(self) -> int:
@@ -75,6 +81,7 @@ def _one_step(plan: Plan, simulator: TaskOnLanes, forward: Forward) -> Callable[
     input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
     observation_size, reads = task.observation_size, Table(plan.reads or range(input_size))
     normalize, whiten, measure_count, sums_at = plan.normalize, plan.whiten, len(task.measures), plan.sums_at
+    bounds_at, is_outcome = plan.bounds_at, Table(int(name in OUTCOMES) for name in task.measures)
 
     @inlined
     def advance(
@@ -104,12 +111,15 @@ def _one_step(plan: Plan, simulator: TaskOnLanes, forward: Forward) -> Callable[
         for i in range(memory_size):
             record[memory_at + i] = convert(zero, memory[i])
         choose(ranges, outputs, action)
+        for j in range(len(ranges)):
+            _, _, low, high = ranges[j]
+            record[bounds_at] += where((action[j] <= low) | (action[j] >= high), 1.0, zero)
         outcome = step(state, action, measures)
 
         record[RETURN] += outcome.reward
         record[LENGTH] += 1.0
         for i in range(measure_count):
-            record[MEASURES + i] += measures[i]
+            record[MEASURES + i] = measures[i] if is_outcome[i] else record[MEASURES + i] + measures[i]
         blew_up = negate(is_finite(record[RETURN]))
         return (record[LENGTH] >= max_steps) | outcome.terminated | blew_up
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from evorun.compiler.gpu import load_gpu_kernel
 from evorun.compiler.target import WARP
+from evorun.compute import watching
 from evorun.environments.making import step_limit
 from evorun.environments.variation import variation_of
 from evorun.networks.base import Network
@@ -45,7 +46,7 @@ class GpuRollouts(Rollouts):
         self.plan = plan._replace(width=episodes_per_warp(plan.task, plan.network))
         self._lanes, self._network = WARP // self.plan.width, plan.network.on_lanes(self.plan.width, on_gpu=True)
         self._member_floats = self._network.buffer_size // self.plan.width
-        self._max_steps, self._device, self.measures = step_limit(env), device, self.plan.task.measures
+        self._max_steps, self._device = step_limit(env), device
         self._starts = Starts(self.plan.task, variation_of(env), env if real_starts else None)
         self._kernel: Any = None
         self._step_work = self.plan.network.size + self.plan.task.cost
@@ -69,6 +70,7 @@ class GpuRollouts(Rollouts):
         for part, some in blocks(population, seeds, self._most_members, self._most_threads):
             if played:
                 played[-1].lengths[0].item()  # waits: launches that have been queued cannot be abandoned
+                watching.played(len(played[-1].lengths))
             played.append(self._play_block(part.to(self._device), some, normalizer))
         return Episodes.joined(played)
 
@@ -81,6 +83,8 @@ class GpuRollouts(Rollouts):
         for played in range(0, max_steps, steps):
             if played and ended.all():  # this waits too
                 break
+            if played:
+                watching.played()
             self._kernel(threads, seeds.per_member, max_steps, steps, self._starts.are_states or played > 0, *arrays)
         return episodes_in(self.plan, records)
 

@@ -1,13 +1,17 @@
 """What the back ends have in common."""
 
+import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from evorun.compute.arrays import Array, library_of, placed, varying
-from evorun.environments.rewards import BONUS_KEYS
+from evorun.environments.measures import MOST_MEASURES
 from evorun.policies.normalizer import Normalizer
 from evorun.populations import Population
+from evorun.tasks.task import OUTCOMES
 
 
 @varying("first")
@@ -53,24 +57,49 @@ class Episodes(NamedTuple):
 
     returns: Array
     lengths: Array
-    measures: Array  # a column for each of `Rollouts.measures`
+    survival_bonuses: Array
     observation_sums: Array
     non_finite_inputs: Array
     masked: Array  # whether any step had an action mask
+    at_bounds: Array  # the share of its actions' numbers; NaN where actions are no floats
+    measures: dict[str, Array]  # as `environments.measures` defines them; NaN where an episode lacks one
 
     @classmethod
     def joined(cls, parts: "list[Episodes]") -> "Episodes":
         if len(parts) == 1:
             return parts[0]
-        return cls(*map(library_of(parts[0].returns).concatenate, zip(*parts, strict=True)))
+        join = library_of(parts[0].returns).concatenate
+        measures = {
+            name: join([part.measures.get(name, part.returns * math.nan) for part in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.measures)
+        }
+        return cls(*map(join, zip(*(part[:-1] for part in parts), strict=True)), measures=measures)  # type: ignore[misc]
+
+    def mapped(self, change: Callable[[Array], Array]) -> "Episodes":
+        measures = {name: change(column) for name, column in self.measures.items()}
+        return Episodes(*map(change, self[:-1]), measures=measures)  # type: ignore[misc]
 
     def to(self, device: str) -> "Episodes":
-        return Episodes(*(placed(column, device) for column in self))
+        return self.mapped(lambda column: placed(column, device))
+
+    def measure_means(self) -> dict[str, Array]:
+        """Each over the episodes in which it is finite."""
+        names = sorted(self.measures, key=lambda name: (name not in OUTCOMES, name))[:MOST_MEASURES]
+        return {name: finite_mean(self.measures[name]) for name in names}
+
+
+def finite_mean(values: Array) -> Array:
+    """NaN if none is finite."""
+    xp = library_of(values)
+    if xp is np and math.isfinite(total := np.add.reduce(values)):  # a GPU would have to stop to tell
+        return total / len(values)
+    finite = xp.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return xp.where(finite, values, 0.0).sum() / finite.sum()
 
 
 class Rollouts:
     name: str
-    measures: tuple[str, ...] = BONUS_KEYS[:1]  # the names of what an episode sums over its steps
 
     def start(self) -> None:
         """Compile or start workers now, so that no generation pays for it."""
@@ -79,6 +108,7 @@ class Rollouts:
         """The result depends on the arguments alone: not on the workers, nor on earlier calls.
 
         The arguments may be on any device. The result is on the one that simulated the episodes.
+        It reports to `compute.watching` as it goes.
         """
         raise NotImplementedError
 

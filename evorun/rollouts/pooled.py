@@ -1,6 +1,7 @@
 """Spreads a back end over a pool of workers, on this machine or on a cluster."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,6 +15,7 @@ from evorun.rollouts.interface import Episodes, Rollouts, Seeds, Share
 
 _MOST_PARTS = 512  # or two a worker: with hundreds of workers, dealing them out is what a generation waits for
 _LEAST_SECONDS = 0.003  # of a share: a worker waits about a tenth of that for its next one
+_MOST_SECONDS, _FIRST_PARTS = 0.5, 64  # so that progress shows; the second is for when no episode has been timed
 
 
 class _Servant:
@@ -31,32 +33,37 @@ class PooledRollouts(Rollouts):
 
     def __init__(self, single: Rollouts, make_pool: Callable[..., Pool], least_episodes: int = 1) -> None:
         self.name, self._single, self._least_episodes = single.name, single, least_episodes
-        self._pool, self.measures = make_pool(_Servant, single), single.measures
-        self._unit = least_episodes  # of a share. It follows the clock, and changes no result.
+        self._pool = make_pool(_Servant, single)
+        self._unit, self._most = least_episodes, 0  # episodes of a share. They follow the clock, and change no result.
 
     def start(self) -> None:
         self._pool.start()
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
-        requests = self._requests(population.to(HOST), seeds, self._pool.share(normalizer.to(HOST)))
-        started, played = time.perf_counter(), Episodes.joined(self._pool.map("play", requests))
+        shares = list(self._shares(range(len(population)), range(seeds.per_member)))
+        requests = self._requests(population.to(HOST), seeds, shares, self._pool.share(normalizer.to(HOST)))
+        started, sizes = time.perf_counter(), [len(share.members) * len(share.episodes) for share in shares]
+        played = Episodes.joined(self._pool.map("play", requests, sizes))
         if len(played.returns) >= 2 * self._pool.count:  # or most of the time may have been spent waiting
             each = (time.perf_counter() - started) * self._pool.count / len(played.returns)
             self._unit = self._least_episodes * math.ceil(_LEAST_SECONDS / (each * self._least_episodes))
+            self._most = math.ceil(_MOST_SECONDS / each)
         return played
 
-    def _requests(self, population: Population, seeds: Seeds, normalizer: Any) -> Iterator[tuple[Any, ...]]:
-        shares = self._shares(range(len(population)), range(seeds.per_member))
+    def _requests(
+        self, population: Population, seeds: Seeds, shares: list[Share], normalizer: Any
+    ) -> Iterator[tuple[Any, ...]]:
         if isinstance(population, DensePopulation) and len(population) > 1:  # each row goes only where it is played
             return ((share.of(population, seeds), None, normalizer) for share in shares)
         whole = self._pool.share((population, seeds))
         return ((whole, share, normalizer) for share in shares)
 
     def _shares(self, members: range, episodes: range) -> Iterator[Share]:
+        most, workers = self._most or len(members) * len(episodes) // _FIRST_PARTS, self._pool.count
         if len(members) == 1:  # as in evaluation, where its episodes are shared out instead
-            return (Share(members, part) for part in shrinking_parts(episodes, self._pool.count, self._unit))
+            return (Share(members, part) for part in shrinking_parts(episodes, workers, self._unit, most))
         least = -(-self._unit // len(episodes))
-        return (Share(part, episodes) for part in shrinking_parts(members, self._pool.count, least))
+        return (Share(part, episodes) for part in shrinking_parts(members, workers, least, most // len(episodes)))
 
     def memory_needed(self) -> float:
         return self._pool.memory_needed(self._single.memory_needed())
@@ -65,11 +72,11 @@ class PooledRollouts(Rollouts):
         self._pool.close()
 
 
-def shrinking_parts(items: range, workers: int, unit: int) -> Iterator[range]:
+def shrinking_parts(items: range, workers: int, unit: int, most: int = sys.maxsize) -> Iterator[range]:
     """Few messages at first, and no worker left waiting long at the end. Parts are whole units, if all get one."""
     unit = min(unit, -(-len(items) // workers))
     unit *= -(-len(items) // (unit * max(_MOST_PARTS, 2 * workers)))
     while items:
-        size = unit * max(1, len(items) // (2 * workers * unit))
+        size = unit * max(1, min(len(items) // (2 * workers), most) // unit)
         yield items[:size]
         items = items[size:]

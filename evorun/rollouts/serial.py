@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 
+from evorun.compute import watching
 from evorun.compute.arrays import HOST
 from evorun.environments.making import EnvMaker
 from evorun.policies.normalizer import Normalizer
@@ -38,7 +39,9 @@ class SerialRollouts(Rollouts):
         for part, some in blocks(population.to(HOST), seeds, chunk, chunk * seeds.per_member):
             for parameters, offsets in zip(part.rows(), some.offsets(part).tolist(), strict=True):
                 self._actor.load(parameters)
-                played += [self._episode(some.first + offset, seeds.max_steps, normalizer) for offset in offsets]
+                for offset in offsets:
+                    played.append(self._episode(some.first + offset, seeds.max_steps, normalizer))
+                    watching.played(1)
         return episodes_of(played)
 
     def _episode(self, seed: int, max_steps: int, normalizer: Normalizer) -> Record:

@@ -38,6 +38,7 @@ class Stepper:
 
     def begin(self, seeds: dict[int, int], normalizer: Normalizer, max_steps: int) -> Turn:
         self._arenas += [Arena(self._env_maker, self._spec) for _ in range(len(seeds) - len(self._arenas))]
+        self._states.clear()  # of episodes that were abandoned
         self._episodes = {n: arena.episode(seeds[n], max_steps) for n, arena in zip(seeds, self._arenas, strict=False)}
         self._numpy_generators |= {n: np.random.MT19937() for n in seeds.keys() - self._numpy_generators.keys()}
         self._senses |= {n: Cast(self._spec, with_network=False) for n in seeds.keys() - self._senses.keys()}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from evorun.compute.arrays import HOST
+from evorun.compute.arrays import HOST, Array
 from evorun.compute.workers import Pool
 from evorun.environments.making import EnvSpec
 from evorun.policies.normalizer import Normalizer
@@ -42,7 +42,7 @@ class VectorRollouts(Rollouts):
         members, episodes = range(len(population)), range(seeds.per_member)
         sides = 2 if isinstance(population, MirroredPopulation) else 1
         size = sides * max(1, min(self._most_envs // len(episodes), _BATCH_FLOATS // self._size))
-        requests, order = [], []
+        requests, order = [], list[Array]()
         for member, episode, side in itertools.product(members[::size], episodes[:: self._most_envs], range(sides)):
             share, chosen = (
                 Share(members[member:][:size], episodes[episode:][: self._most_envs]),
@@ -51,8 +51,8 @@ class VectorRollouts(Rollouts):
             part, some = share.of(population, seeds)
             requests.append((part, chosen, some, shared))
             order.append(np.add.outer(np.array(share.members[chosen]) * len(episodes), share.episodes).ravel())
-        played, places = Episodes.joined(self._pool.map("play", requests)), np.concatenate(order).argsort()
-        return Episodes(*(column[places] for column in played))
+        played, places = self._pool.map("play", requests, list(map(len, order))), np.concatenate(order).argsort()
+        return Episodes.joined(played).mapped(lambda column: column[places])
 
     def memory_needed(self) -> float:
         return self._pool.memory_needed(16 * min(max(_BATCH_FLOATS, self._size), self._most_envs * self._size))

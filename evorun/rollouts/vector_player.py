@@ -5,32 +5,31 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import iterate
 
 from evorun.compute.arrays import HOST, Array
 from evorun.environments.making import EnvSpec
+from evorun.environments.measures import VectorMeasures, has_bounds, share_at_bounds
 from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import made_with_seed, seed_global_generators
-from evorun.environments.vector_form import info_of
 from evorun.policies.actions import decoder, masked
-from evorun.policies.masks import MASK_KEY, allowed_outputs
+from evorun.policies.masks import MASK_KEY, allowed_rows, info_of
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import observation_encoder
+from evorun.policies.spaces import flat_rows
 from evorun.populations import Population
 from evorun.rollouts.actors import Cast
 from evorun.rollouts.interface import Episodes, Seeds
 from evorun.support.errors import UsageError
 
 _FORGET_ON_RESET = ("gymnasium.envs.", "evorun.tasks.")
+_STEPS_BETWEEN_LOOKS = 7  # at the actions, which costs a tenth of a cheap step
 
 
 class VectorPlayer:
     def __init__(self, env_spec: EnvSpec, spec: PolicySpec, step_limit: int) -> None:
         self._env_spec, self._spec, self._step_limit = env_spec, spec, step_limit
-        self._encode, self._decode = observation_encoder(spec.observation_space), decoder(spec.action_space)
+        self._decode = decoder(spec.action_space)
         self._kept: dict[int, VectorEnv[Any, Any, Any]] = {}
         self._casts = {(1, 1): Cast(spec)}  # so that no generation waits for the kernel
 
@@ -63,18 +62,21 @@ class VectorPlayer:
         """An environment whose episode has ended goes on, and no longer counts."""
         count, needs_resets = envs.num_envs, envs.metadata.get("autoreset_mode") in (AutoresetMode.DISABLED, "Disabled")
         returns, bonuses, lengths = np.zeros(count), np.zeros(count), np.full(count, max_steps)
-        playing, was_masked = np.ones(count, bool), False
+        playing, was_masked, measures = np.ones(count, bool), False, VectorMeasures(count)
+        space, at_bounds, looks = self._spec.action_space, np.zeros(count), np.zeros(count)
         observations, infos = envs.reset(seed=seed)
         cast.observations[:] = self._rows(envs, observations)
         for length in range(1, max_steps + 1):
             has_masks = bool(infos) and MASK_KEY in infos and self._spec.masked is not None
-            observations, rewards, terminated, truncated, infos = envs.step(
-                self._actions(cast, infos if has_masks else None)
-            )
+            actions = self._actions(cast, infos if has_masks else None)
+            if length % _STEPS_BETWEEN_LOOKS == 1 and has_bounds(space):
+                at_bounds, looks = at_bounds + playing * share_at_bounds(space, actions, 1), looks + playing
+            observations, rewards, terminated, truncated, infos = envs.step(actions)
             cast.observations[:], was_masked = self._rows(envs, observations), was_masked or has_masks
             np.add(returns, np.asarray(rewards).reshape(count), returns, where=playing)
             if infos:
                 np.add(bonuses, _survival_bonuses(infos), bonuses, where=playing)
+                measures.add(infos, playing)
             if np.count_nonzero(ended := np.logical_or(terminated, truncated).reshape(count)):
                 lengths[playing & ended] = length
                 cast.playing[:] = playing = playing & ~ended
@@ -82,12 +84,13 @@ class VectorPlayer:
                     break
                 if needs_resets:
                     infos = self._reset(envs, cast, ended, infos)
-        return Episodes(returns, lengths, bonuses[:, None], *cast.seen(lengths), np.full(count, was_masked))
+        shares = at_bounds / looks if looks.all() else np.full(count, np.nan)
+        return Episodes(
+            returns, lengths, bonuses, *cast.seen(lengths), np.full(count, was_masked), shares, measures.means()
+        )
 
     def _rows(self, envs: Any, observations: Any) -> Array:
-        if isinstance(self._spec.observation_space, spaces.Box):
-            return np.asarray(observations).reshape(envs.num_envs, spaces.flatdim(self._spec.observation_space))
-        return [self._encode(observation) for observation in iterate(envs.observation_space, observations)]
+        return flat_rows(self._spec.observation_space, observations, envs.num_envs)
 
     def _actions(self, cast: Cast, with_masks: Mapping[str, Any] | None) -> Any:
         cast.think()
@@ -96,14 +99,13 @@ class VectorPlayer:
             return cast.actions.reshape(count, *space.shape or ()).copy()
         outputs = cast.outputs if cast.has_network else self._torch_network.forward(cast.inputs)
         if with_masks:
-            allowed = [allowed_outputs(space, info_of(with_masks, row).get(MASK_KEY)) for row in range(count)]
-            outputs = masked(outputs, np.array(allowed))
+            outputs = masked(outputs, allowed_rows(space, with_masks, count))
         return self._decode(outputs)
 
     def _reset(self, envs: Any, cast: Cast, ended: Array, infos: Any) -> Any:
         """Returns an `info` with the masks of both the restarted and the other environments."""
         observations, restarted = envs.reset(options={"reset_mask": ended})
-        rows = np.asarray(self._rows(envs, observations), np.float32)
+        rows = self._rows(envs, observations)
         if not np.array_equal(rows[~ended], cast.observations[~ended], equal_nan=True):
             raise UsageError(f'{self._env_spec.id} has autoreset disabled, so reset must obey options["reset_mask"].')
         if MASK_KEY not in (infos or {}):

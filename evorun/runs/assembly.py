@@ -6,19 +6,22 @@ import numpy as np
 import torch
 
 from evorun.compute.arrays import HOST, placed
+from evorun.compute.borrowing import global_generators
 from evorun.compute.placement import Compute
 from evorun.config.checks import component_class
 from evorun.config.schema import Config
 from evorun.learners.base import Learner, Setup
 from evorun.learners.evolution import EvolutionLearner
+from evorun.loggers.trackers import require_loggers
 from evorun.policies.policy import Policy
 from evorun.populations import GaussianNoise
 from evorun.problems import problem_of
 from evorun.problems.base import Begun
 from evorun.strategies import Strategy
-from evorun.support.errors import UsageError, require_extra
+from evorun.support.errors import UsageError
 
 
+@global_generators()
 def build_learner(
     config: Config,
     workers: int,
@@ -28,8 +31,7 @@ def build_learner(
 ) -> Learner:
     # torch's results can depend on its thread count, and its threads would compete with the kernels'.
     torch.set_num_threads(1)
-    if config.tensorboard:
-        require_extra("tensorboard", "tensorboard")
+    require_loggers(config)
     if not issubclass(method := component_class("strategy", config.strategy), Strategy | Learner):
         raise UsageError(f"{config.strategy.target} must be a subclass of evorun.strategies.Strategy.")
     compute = Compute(config, workers)

@@ -17,7 +17,8 @@ from evorun.runs.progress import Progress
 from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
 
-BEST = "best.pt"
+BEST, WHOLE, SNAPSHOT = "best.pt", "generation", "policy"
+_POLICY_ONLY = "policy_only"
 _KEYS = ("config", "backend", "opponent", "progress", "learner", "best")
 Checkpoint = dict[str, Any]
 _log = logging.getLogger(__name__)
@@ -41,7 +42,8 @@ def read(path: Path) -> Checkpoint:
         _verify(content)
         checkpoint: Checkpoint = torch.load(content, map_location="cpu", weights_only=True)
         if (version := int(checkpoint["format_version"])) <= FORMAT_VERSION:
-            return restored(_migrated({key: checkpoint[key] for key in _KEYS}, version))
+            kept = {key: checkpoint[key] for key in _KEYS} | {_POLICY_ONLY: checkpoint.get(_POLICY_ONLY, False)}
+            return restored(_migrated(kept, version))
     except Exception as error:
         # The next save would delete a file that was taken for damaged.
         if isinstance(error, MemoryError | OSError) or "allocate memory" in str(error):
@@ -61,6 +63,8 @@ def _verify(content: io.BytesIO) -> None:
 
 def _migrated(checkpoint: Checkpoint, version: int) -> Checkpoint:
     config = checkpoint["config"] = migrated(checkpoint["config"])
+    if best := checkpoint["best"]:  # format 1 held its whole state
+        best["learner"] = {"policy": best["learner"]["policy"]}
     for spec in (policy["spec"] for policy in _policies_in(checkpoint)):
         spec["architecture"] = migrated_network(spec["architecture"])
         if version == 1:
@@ -80,34 +84,43 @@ def _policies_in(checkpoint: Checkpoint) -> list[dict[str, Any]]:
     return [*(learner["policy"] for learner in learners), *filter(None, [checkpoint["opponent"]])]
 
 
-def numbered(folder: Path) -> list[Path]:
-    """Newest first."""
-    files = [file for file in folder.glob("generation-*.pt") if _generation(file).isdecimal()]
-    return sorted(files, key=lambda file: int(_generation(file)), reverse=True)
+def numbered(folder: Path, kind: str = WHOLE) -> dict[int, Path]:
+    """By generation, newest first."""
+    files = {file.stem.removeprefix(f"{kind}-"): file for file in folder.glob(f"{kind}-*.pt")}
+    return dict(sorted(((int(number), file) for number, file in files.items() if number.isdecimal()), reverse=True))
 
 
-def _generation(file: Path) -> str:
-    return file.stem.removeprefix("generation-")
+def _file(folder: Path, kind: str, checkpoint: Checkpoint) -> Path:
+    return folder / f"{kind}-{checkpoint['progress']['generation']:06d}.pt"
+
+
+def policy_only(checkpoint: Checkpoint) -> Checkpoint:
+    """All that playing needs, which is too little to resume from."""
+    return {**checkpoint, "learner": {"policy": checkpoint["learner"]["policy"]}, "best": None, _POLICY_ONLY: True}
+
+
+def save_snapshot(folder: Path, checkpoint: Checkpoint) -> None:
+    write(_file(folder, SNAPSHOT, checkpoint), policy_only(checkpoint))
 
 
 def best_within(checkpoint: Checkpoint) -> Checkpoint | None:
-    """Each checkpoint carries the best state up to it, so `best` follows a run that goes back to one."""
+    """Each checkpoint carries the best policy up to it, so `best` follows a run that goes back to one."""
     if Progress(**checkpoint["progress"]).last_is_best:
-        return checkpoint
-    best = checkpoint["best"]
-    return {**checkpoint, "progress": best["progress"], "learner": best["learner"]} if best else None
+        return policy_only(checkpoint)
+    return policy_only(checkpoint | checkpoint["best"]) if checkpoint["best"] else None
 
 
 def save(folder: Path, checkpoint: Checkpoint, keep: int) -> None:
     generation = checkpoint["progress"]["generation"]
-    write(folder / f"generation-{generation:06d}.pt", checkpoint)
+    write(_file(folder, WHOLE, checkpoint), checkpoint)
     if best := best_within(checkpoint):
         write(folder / BEST, best)
     else:
         (folder / BEST).unlink(missing_ok=True)
-    files = numbered(folder)
-    ahead = [file for file in files if int(_generation(file)) > generation]  # damaged, or they would be in use
-    for file in [*ahead, *files[len(ahead) + keep :]]:
+    old = [file for number, file in numbered(folder).items() if number <= generation][keep:]
+    # Those ahead are damaged, or they would be in use; or they are snapshots of work that is being done again.
+    ahead = [file for kind in (WHOLE, SNAPSHOT) for n, file in numbered(folder, kind).items() if n > generation]
+    for file in [*ahead, *old]:
         file.unlink()
 
 
@@ -127,10 +140,19 @@ def _intact(files: list[Path]) -> Iterator[Checkpoint]:
 
 def latest(folder: Path) -> Checkpoint | None:
     """The newest intact checkpoint, or None if none was ever written."""
-    return next(_intact([*numbered(folder), folder / BEST]), None)
+    return next(_intact([*numbered(folder).values(), folder / BEST]), None)
+
+
+def resumable(folder: Path) -> Checkpoint | None:
+    if (found := latest(folder)) and found[_POLICY_ONLY]:
+        raise Damaged(
+            f"Only the best policy is left in {folder}. Start a new run from it with init_from={folder.parent}, "
+            "or repeat this one with its config.yaml."
+        )
+    return found
 
 
 def best(folder: Path) -> Checkpoint | None:
     with contextlib.suppress(FileNotFoundError, Damaged):
         return read(folder / BEST)
-    return next(filter(None, map(best_within, _intact([folder / BEST, *numbered(folder)]))), None)
+    return next(filter(None, map(best_within, _intact([folder / BEST, *numbered(folder).values()]))), None)

@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,12 @@ from evorun.config.yaml_files import read_yaml
 from evorun.runs.summary import read_summary
 from evorun.support.errors import UsageError
 from evorun.support.files import PARTIAL_FILES, write_atomically
-from evorun.support.reading import read_text
+from evorun.support.reading import read_json, read_text
 
 DEFAULT_ROOT = Path("runs")
-SWEEP_FILE, _TITLE_FILE = "sweep.json", "overrides.txt"
-_OWN_NAMES = ("config.yaml", "metrics.jsonl", "summary.json", "checkpoints", SWEEP_FILE)
+SWEEP_FILE, _TITLE_FILE, _ORIGIN_FILE = "sweep.json", "overrides.txt", "origin.json"
+_OWN_NAMES = ("config.yaml", "metrics.jsonl", "summary.json", "checkpoints", _ORIGIN_FILE, SWEEP_FILE)
+_STRICT = json.JSONEncoder(allow_nan=False, check_circular=False)
 _LOCK_WAIT_SECONDS = 0.5  # `list` holds the lock for a moment to see whether a run is alive
 
 
@@ -39,7 +41,10 @@ def to_json(value: Any, indent: int | None = None) -> str:
             return finite(item.tolist())
         return None if isinstance(item, float) and not math.isfinite(item) else item
 
-    return json.dumps(finite(value), indent=indent)
+    try:
+        return _STRICT.encode(value) if indent is None else json.dumps(finite(value), indent=indent)
+    except (TypeError, ValueError):  # most rows of metrics need no such pass
+        return json.dumps(finite(value))
 
 
 def is_sweep(path: Path) -> bool:
@@ -74,7 +79,7 @@ def _is_empty_folder(path: Path) -> bool:
 
 def new_folder(out: Path | None, label: str) -> Path:
     """Make `out`, or else a readable name under runs/ that no simultaneous launch can get too."""
-    stem = re.sub(r"[^\w.-]+", "-", label) + time.strftime("-%Y%m%d-%H%M%S")
+    stem = re.sub(r"[^\w.-]+", "-", label)[:60].lstrip(".-") + time.strftime("-%Y%m%d-%H%M%S")
     try:
         if out:
             out.mkdir(parents=True, exist_ok=True)
@@ -117,6 +122,7 @@ class RunFolder:
         self.metrics_file = path / "metrics.jsonl"
         self.summary_file = path / "summary.json"
         self._title_file = path / _TITLE_FILE
+        self._origin_file = path / _ORIGIN_FILE
         self.checkpoints = path / "checkpoints"
 
     @classmethod
@@ -136,14 +142,26 @@ class RunFolder:
     def discard_if_never_begun(self) -> None:
         """For the job of a sweep that was killed while it made its folders."""
         inside = {path for path in self.path.iterdir() if not path.match(PARTIAL_FILES) and not _is_empty_folder(path)}
-        if inside in (set(), {self._title_file}, {self._title_file, self.config_file}):
+        if not inside or (self._title_file in inside <= {self._title_file, self.config_file, self._origin_file}):
             shutil.rmtree(self.path)
 
-    def claim(self, config_text: str) -> None:
-        """Make this folder a run's. Hold its lock, or its sweep's."""
+    def claim(self, config_text: str, chosen: dict[str, Any], started: datetime | None = None) -> None:
+        """Make this folder a run's. Hold its lock, or its sweep's. `chosen` is what its user has set."""
         refuse_occupied(self.path)
         self.checkpoints.mkdir(parents=True, exist_ok=True)
         self.write_config(config_text)
+        origin = {"started": (started or datetime.now(UTC)).isoformat(), "chosen": chosen}
+        write_atomically(self._origin_file, (to_json(origin, indent=2) + "\n").encode())
+
+    def read_origin(self) -> tuple[datetime | None, dict[str, Any]]:
+        """When it was started, and what its user has set. A run from 0.1.0 has only its files' dates."""
+        with suppress(UsageError, LookupError, TypeError, ValueError, OverflowError):
+            origin = read_json(self._origin_file)
+            return datetime.fromisoformat(origin["started"]).astimezone(), dict(origin["chosen"])
+        for file in (self.config_file, self.path):
+            with suppress(OSError, ValueError, OverflowError):
+                return datetime.fromtimestamp(file.stat().st_mtime).astimezone(), {}
+        return None, {}
 
     def read_config(self) -> dict[str, Any]:
         """In today's format. If config.yaml is gone or empty, it is the last checkpoint's copy."""

@@ -18,9 +18,9 @@ import psutil
 from evorun.compute import interrupts
 from evorun.compute.streams import survive_closed_output
 from evorun.compute.threads import usable_cores
+from evorun.config.compose import Draft
 from evorun.config.multirun import JobRecipe
 from evorun.config.resuming import as_written
-from evorun.config.schema import Config
 from evorun.config.showing import to_yaml
 from evorun.runs import training
 from evorun.runs.folder import RunFolder
@@ -54,9 +54,9 @@ class Jobs:
             return self.run(RunFolder(self.path / self.folder_names[number]))
         trial = self.recipe.draft(number, overrides)  # of a search, whose settings are new
         folder = RunFolder(self.path / self.recipe.folder_name(number, trial))
-        return self.run(folder, self.title(overrides), trial.checked)
+        return self.run(folder, self.title(overrides), trial)
 
-    def run(self, folder: RunFolder, title: str = "", compose: Callable[[], Config] | None = None) -> float | None:
+    def run(self, folder: RunFolder, title: str = "", trial: Draft | None = None) -> float | None:
         """Run the job to its end, and return its score. A failure is reported, and does not stop the others."""
         title = folder.read_title() or title
         name = f"job {folder.path.relative_to(self.path)}" + f" ({title})" * bool(title)
@@ -64,9 +64,9 @@ class Jobs:
         with self._signals():
             try:
                 with _in_a_job:
-                    if compose and not folder.is_run():
+                    if trial and not folder.is_run():
                         folder.write_title(title)
-                        folder.claim(to_yaml(compose()))
+                        folder.claim(to_yaml(trial.checked()), trial.chosen())
                     if self.recipe:  # this may be a machine without the user's record of trust
                         remember_own(as_written(folder.read_config()))
                     training.resume(folder.path, [], reporter, self.trust, max(1, usable_cores() // self.simultaneous))

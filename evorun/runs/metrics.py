@@ -8,7 +8,7 @@ from typing import Any
 
 from evorun.runs.folder import to_json
 from evorun.support.files import write_atomically
-from evorun.support.reading import json_lines
+from evorun.support.reading import is_number, json_lines
 
 _log = logging.getLogger(__name__)
 
@@ -19,6 +19,8 @@ class MetricsLog:
     def __init__(self, path: Path, generations_done: int) -> None:
         path.touch()
         _keep_one_row_each(path, generations_done)
+        first = next((row for _, row in json_lines(path)), None) or {}
+        self.first_row = {key: value for key, value in first.items() if is_number(value)}
         self._file = path.open("ab", buffering=0)
 
     def append(self, row: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from evorun.compute.watching import Watch
 from evorun.config.schema import Config, Stop
 
 
@@ -20,10 +21,13 @@ class Progress:
     # The validation of the policy that the run has ended with. It is kept apart from the best, and forgotten if
     # the run goes on, so that having stopped changes nothing.
     last_return: float | None = None
+    abandoned: bool = False  # whether `stop.seconds` has cut a generation or a validation short
 
     @property
     def last_is_best(self) -> bool:
-        return self.last_return is not None and self.is_beaten_by(self.last_return)
+        if self.last_return is None:
+            return self.abandoned and self.best_return is None  # for want of any other
+        return self.is_beaten_by(self.last_return)
 
     def is_beaten_by(self, result: float) -> bool:
         """A tie goes to the later policy, which has trained for longer."""
@@ -38,6 +42,8 @@ class Progress:
         return max(self._shares(stop).values(), default=None)
 
     def limit_reached(self, stop: Stop) -> str | None:
+        if self.abandoned and self._shares(stop).get("seconds", 0) >= 1:
+            return "seconds"
         if self.open_row or not self.generation:
             return None
         if stop.score is not None and self.best_return is not None and self.best_return >= stop.score:
@@ -46,8 +52,9 @@ class Progress:
 
 
 class Reporter(Protocol):
-    def started(self, folder: Path, config: Config, details: str, progress: Progress) -> None: ...
+    def started(self, folder: Path, config: Config, details: str, progress: Progress, watch: Watch) -> None: ...
 
-    def advanced(self, row: dict[str, Any]) -> None: ...
+    def advanced(self, row: dict[str, Any]) -> bool:
+        """Whether the run is to finish here."""
 
     def ended(self, summary: dict[str, Any]) -> None: ...

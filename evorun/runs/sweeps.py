@@ -7,6 +7,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -16,7 +17,7 @@ from evorun.compute.placement import Compute
 from evorun.compute.threads import usable_cores
 from evorun.config.files import Setting
 from evorun.config.multirun import Multirun
-from evorun.config.resuming import PLACEMENT
+from evorun.config.resuming import PLACEMENT, REPORTING
 from evorun.config.schema import Config
 from evorun.config.showing import to_yaml
 from evorun.runs import checkpoints, training
@@ -26,16 +27,17 @@ from evorun.runs.trust import Untrusted, remember_own
 from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
 
-_WHERE = (*PLACEMENT, "import_from")  # a finished job need not run again for these
+_WHERE = (*PLACEMENT, *REPORTING, "import_from")  # a finished job need not run again for these
 
 
 def sweep(
     multirun: Multirun, out: Path | None, make_reporter: MakeReporter, on_start: Callable[[Path], None], trust: bool
 ) -> None:
-    known, recipe, configs, names = multirun.known_jobs(), multirun.recipe, [], []
+    known, recipe, configs, names, chosen = multirun.known_jobs(), multirun.recipe, [], [], []
     for number, overrides in enumerate(known):
         configs.append((job := recipe.draft(number, overrides)).checked())
         names.append(recipe.folder_name(number, job))
+        chosen.append(job.chosen())
     around = {parent for name in names for parent in Path(name).parents[:-1]}
     names = [] if multirun.is_search else names
     _require_apart(names, around)
@@ -63,9 +65,10 @@ def sweep(
                 if folder.is_dir() and (folder in planned or folder.name.isdecimal()):
                     RunFolder(folder).discard_if_never_begun()
                 refuse_occupied(folder)
-            for name, overrides, config in zip(names, known, configs, strict=False):
+            started = datetime.now(UTC)
+            for name, overrides, config, choices in zip(names, known, configs, chosen, strict=False):
                 RunFolder(path / name).write_title(jobs.title(overrides))
-                RunFolder(path / name).claim(to_yaml(config))
+                RunFolder(path / name).claim(to_yaml(config), choices, started)
             write_atomically(path / SWEEP_FILE, json.dumps({"overrides": multirun.lines}, indent=2).encode())
         on_start(path)
         if simultaneous > 1:

@@ -10,11 +10,12 @@ from evorun.compute.threads import usable_cores
 from evorun.config.checks import check_config
 from evorun.config.files import Setting
 from evorun.config.imports import locate_modules
-from evorun.config.resuming import as_written, refuse_changes, with_overrides
+from evorun.config.resuming import REPORTING, as_written, refuse_changes, with_overrides
 from evorun.config.schema import LIMITS, Config
 from evorun.config.showing import to_yaml
 from evorun.learners.base import Learner
 from evorun.learners.states import storable
+from evorun.loggers.trackers import Trackers, require_loggers
 from evorun.problems.base import Begun
 from evorun.runs import checkpoints
 from evorun.runs.assembly import build_learner
@@ -22,7 +23,7 @@ from evorun.runs.evaluation import Trained, trained_opponent
 from evorun.runs.folder import RunFolder, locked, new_folder, refuse_occupied
 from evorun.runs.loop import Loop
 from evorun.runs.progress import Progress, Reporter
-from evorun.runs.trust import remember_cluster, remember_own, require_trusted
+from evorun.runs.trust import remember_destinations, remember_own, require_trusted
 from evorun.support.errors import UsageError
 
 _log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 def label(config: Config) -> str:
     task = config.env.id.rpartition(":")[2] if config.env.name in ("gym", "game") else config.env.name
-    return f"{task}-{config.strategy.name}"
+    return config.name or f"{task}-{config.strategy.name}"
 
 
 def was_requeued() -> bool:
@@ -51,12 +52,12 @@ def fresh_learner(config: Config, workers: int, trust: bool = False) -> tuple[Le
     return learner, opponent
 
 
-def train(config: Config, out: Path | None, reporter: Reporter, trust: bool) -> None:
+def train(config: Config, chosen: dict[str, Any], out: Path | None, reporter: Reporter, trust: bool) -> Path:
     remember_own(config)
     if out and was_requeued() and RunFolder(out).is_run():
         refuse_changes(resumed_config(RunFolder(out), [], trust).plain(), config)
         resume(out, [], reporter, trust)
-        return
+        return out
     if out:
         refuse_occupied(out)
     workers = config.workers or usable_cores()
@@ -64,8 +65,9 @@ def train(config: Config, out: Path | None, reporter: Reporter, trust: bool) -> 
     with contextlib.closing(learner):
         folder = RunFolder(new_folder(out, label(config)))
         with locked(folder.path):
-            folder.claim(to_yaml(config))
-            Loop(folder, config, learner, opponent, None).run(reporter, _details(config, learner, workers))
+            folder.claim(to_yaml(config), chosen)
+            Loop(folder, config, learner, opponent, None).run(reporter, _details(config, learner, workers), workers)
+    return folder.path
 
 
 def resumed_config(
@@ -77,10 +79,11 @@ def resumed_config(
     networks = checkpoints.networks_in(saved) if saved else []
     names = [*networks, *(check_config(saved["config"]).named_code() if saved else ())]
     keeps_cluster = "cluster.address" not in given and given.get("cluster", "ray") == "ray"
-    require_trusted(folder.path, before.model_copy(update={"import_from": import_from}), trust, names, keeps_cluster)
+    going_on = before.model_copy(update={"import_from": import_from, **({"loggers": []} if "loggers" in given else {})})
+    require_trusted(folder.path, going_on, trust, names, keeps_cluster, starts_loggers=True)
 
     config = with_overrides(before, overrides)
-    remember_cluster(config)
+    remember_destinations(config)
     locate_modules(networks, config.import_from)
     if overrides:
         refuse_changes(before.plain(), config)
@@ -98,12 +101,13 @@ def resume(path: Path, overrides: list[Setting], reporter: Reporter, trust: bool
     """Go on from the last checkpoint, or from the start if there is none yet."""
     folder = RunFolder.existing(path)
     with locked(path):
-        saved = checkpoints.latest(folder.checkpoints)
+        saved = checkpoints.resumable(folder.checkpoints)
         config = resumed_config(folder, overrides, trust, saved)
         workers = config.workers or cores or usable_cores()
         if saved:
             refuse_changes(saved["config"], config)  # config.yaml may have been edited
             if _is_complete(folder, config, saved, overrides):
+                _report_again(folder, config, overrides)
                 return
             opponent, begun = saved["opponent"], Begun(saved["backend"], saved["learner"]["policy"]["spec"]["masked"])
             learner = build_learner(config, workers, None, opponent, begun)
@@ -115,7 +119,7 @@ def resume(path: Path, overrides: list[Setting], reporter: Reporter, trust: bool
             loop = Loop(folder, config, learner, opponent, saved)
             folder.checkpoints.mkdir(exist_ok=True)
             folder.write_config(to_yaml(config))
-            loop.run(reporter, _details(config, learner, workers))
+            loop.run(reporter, _details(config, learner, workers), workers)
 
 
 def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoint, overrides: list[Setting]) -> bool:
@@ -124,13 +128,22 @@ def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoin
     if limit is None or folder.read_summary()["status"] != "finished":
         return False
     before = saved["config"]
-    if config.eval.score_episodes != before["eval"]["score_episodes"]:
+    if config.eval != check_config(before).eval:
         return False
     reached = f"{folder.path} has already reached stop.{limit}={getattr(config.stop, limit):.10g}"
     if config.stop.model_dump() != before["stop"] and any(key.startswith("stop.") for key, *_ in overrides):
         raise UsageError(f"{reached}. To go on, give a higher stop.generations, stop.steps or stop.seconds.")
     _log.info("%s. To go on, give a higher limit, such as stop.generations=%d.", reached, 2 * progress.generation)
     return True
+
+
+def _report_again(folder: RunFolder, config: Config, overrides: list[Setting]) -> None:
+    """A finished run can still be named, and loggers get what they lack."""
+    require_loggers(config)
+    if reporting := [setting for setting in overrides if setting.key in REPORTING]:
+        folder.write_config(to_yaml(with_overrides(as_written(folder.read_config()), reporting)))
+    with Trackers(folder.path, config) as trackers:
+        trackers.start()
 
 
 def _details(config: Config, learner: Learner, workers: int) -> str:

@@ -68,10 +68,15 @@ class _Code(NamedTuple):
 
 
 def require_trusted(
-    run: Path, config: Config, trust: bool, more_names: Iterable[str] = (), joins_cluster: bool = False
+    run: Path,
+    config: Config,
+    trust: bool,
+    more_names: Iterable[str] = (),
+    joins_cluster: bool = False,
+    starts_loggers: bool = False,
 ) -> None:
     """Refuse a run that names a stranger's code, unless `trust` accepts that. Nothing of it is imported here."""
-    named = _foreign_code(config, more_names, joins_cluster)
+    named = _foreign_code(config, more_names, joins_cluster) + _loggers(config) * starts_loggers
     if not trust and (unknown := [code for code in named if not code.is_trusted()]):
         raise Untrusted(
             f"{run} would run code that you have neither trained with nor trusted: {', '.join(map(str, unknown))}. "
@@ -82,13 +87,13 @@ def require_trusted(
 
 def remember_own(config: Config) -> None:
     """For a configuration that the user has composed. A process with another import path will use `import_from`."""
-    named = _foreign_code(config, (), joins_cluster=True)
+    named = _foreign_code(config, (), joins_cluster=True) + _loggers(config)
     copies = [_Code(code.name, places_within(code.name, config.import_from)) for code in named]
     _remember([*named, *(copy for copy in copies if copy.places)])
 
 
-def remember_cluster(config: Config) -> None:
-    _remember(_cluster(config))
+def remember_destinations(config: Config) -> None:
+    _remember(_cluster(config) + _loggers(config))
 
 
 def _foreign_code(config: Config, more_names: Iterable[str], joins_cluster: bool) -> list[_Code]:
@@ -102,6 +107,12 @@ def _cluster(config: Config) -> list[_Code]:
     address, files = config.cluster.address, " and ".join(config.cluster.files)
     sent = f", which gets {files} from {config.import_from}" if files else ""
     return [_Code(f"the Ray cluster at {address}{sent}")] if address else []
+
+
+def _loggers(config: Config) -> list[_Code]:
+    """A tracker may send the run to a server, under the user's account."""
+    trackers = [_Code(f"the tracker {name}") for name in config.loggers if name in ("mlflow", "wandb")]
+    return trackers + [_located(name, config.import_from) for name in config.own_loggers()]
 
 
 def _is_built_in(name: str) -> bool:

@@ -8,14 +8,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor
 
 from evorun.compute.arrays import Array, placed
 from evorun.networks.layout import Layout
 from evorun.populations import GaussianNoise, Noise, Population
+from evorun.strategies.point import Point, as_module
 from evorun.support.keys import derive_key
 
 Fitness: TypeAlias = Array  # of float64: NumPy's on the host, and a tensor on a GPU
+Model: TypeAlias = Any  # a torch module, or a vector to start from
 
 
 class Strategy(ABC):
@@ -28,11 +30,12 @@ class Strategy(ABC):
     threads = 1  # that `tell` may use; their number changes no result
     supports_gpu = False  # a run keeps the model on the host unless the class itself, not a base, sets this
     keeps_members = False  # whether members outlive a generation: a run then holds the normalizer still under them
+    gradient: Tensor | None = None  # the last that an optimizer was given, for the metrics
     _saved_tensors: tuple[str, ...] = ()  # `state_dict` holds `self._NAME` for each
 
-    def __init__(self, model: nn.Module, population: int, sigma: float, seed: int) -> None:
-        self.model, self.population, self.sigma, self.seed = model, population, sigma, seed
-        self.layout = Layout(model)
+    def __init__(self, model: Model, population: int, sigma: float, seed: int) -> None:
+        self.model, self.population, self.sigma, self.seed = as_module(model), population, sigma, seed
+        self.layout = Layout(self.model)
         self.device, self.generation = self.layout.device, 0
 
     @property
@@ -68,8 +71,11 @@ class Strategy(ABC):
         """A number for each parameter in each row. They are the same throughout a generation."""
         return torch.as_tensor(self._noise(purpose).directions(0, rows, self.layout.size, self.device))
 
-    def candidates(self, population: Population) -> Iterator[nn.Module]:
-        """One copy of the model, holding each member's parameters in turn."""
+    def candidates(self, population: Population) -> Iterator[Any]:
+        """One copy of the model, holding each member's parameters in turn; or in place of a vector, each member's."""
+        if isinstance(self.model, Point):
+            yield from population.rows()
+            return
         candidate = copy.deepcopy(self.model)
         layout = Layout(candidate)
         candidate.requires_grad_(False)

@@ -3,16 +3,17 @@
 from typing import Any, Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 
 from evorun.compute.arrays import Array
 from evorun.compute.graphs import Replayer
 from evorun.config.options import EvenCount, Sigma, Whole, checked
+from evorun.optim import AdamDelta
 from evorun.optim.ranger import with_average_if_kept
 from evorun.populations import Noise, TableNoise
 from evorun.populations.noise import weighted_sum
-from evorun.strategies.base import Fitness
+from evorun.strategies.base import Fitness, Model
 from evorun.strategies.mirrored import MirroredStrategy
 from evorun.strategies.shaping import centered_ranks
 from evorun.support.keys import derive_key
@@ -26,18 +27,23 @@ class ES(MirroredStrategy):
     @checked
     def __init__(
         self,
-        model: nn.Module,
-        optimizer: Optimizer,
+        model: Model,
+        optimizer: Optimizer | None = None,
         population: EvenCount = 64,
         sigma: Sigma = 0.1,
         noise: Literal["gaussian", "table"] = "gaussian",
         seed: Whole = 0,
     ) -> None:
         super().__init__(model, population, sigma, seed)
+        optimizer = self._usual_optimizer() if optimizer is None else optimizer
         optimized = {id(parameter) for group in optimizer.param_groups for parameter in group["params"]}
         if not optimized.issuperset(map(id, self.layout.parameters)):
             raise ValueError("the optimizer must hold all of the model's trainable parameters")
         self.optimizer, self._noise_kind, self._replayer = optimizer, noise, Replayer()
+
+    def _usual_optimizer(self) -> Optimizer:
+        """For when none is given. Its rate stands to sigma as in the presets."""
+        return AdamDelta(self.layout.parameters, lr=0.3 * self.sigma)
 
     def _noise(self, purpose: str = "noise") -> Noise:
         if self._noise_kind == "table":
@@ -63,6 +69,7 @@ class ES(MirroredStrategy):
     def _descend(self, gradient: Tensor) -> None:
         for parameter, part in zip(self.layout.parameters, self.layout.split(gradient), strict=True):
             parameter.grad = part.to(parameter)
+        self.gradient = gradient
         self.optimizer.step()
 
     def solution(self) -> Tensor:
@@ -79,4 +86,4 @@ class ES(MirroredStrategy):
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:
-        return 32  # the model and the optimizer's state: live, in the best snapshot, and while being saved
+        return 24  # the model and the optimizer's state: live, and while being saved

@@ -3,11 +3,10 @@
 from typing import Annotated
 
 import torch
-from torch import nn
 
 from evorun.config.options import Count, Fraction, NonNegative, Plural, Positive, Whole, checked, sized
 from evorun.populations import DensePopulation
-from evorun.strategies.base import Fitness, Strategy
+from evorun.strategies.base import Fitness, Model, Strategy
 from evorun.strategies.crossover import mlp_crossover
 from evorun.strategies.shaping import best_first
 from evorun.support.keys import derive_key
@@ -26,7 +25,7 @@ class GA(Strategy):
     @checked
     def __init__(
         self,
-        model: nn.Module,
+        model: Model,
         population: Plural = 64,
         sigma: Positive = 0.1,
         initial_sigma: NonNegative = 0.5,
@@ -64,4 +63,4 @@ class GA(Strategy):
 
     @classmethod
     def vectors_needed(cls, population: int) -> int:
-        return 7 * population  # members, parents, children, noise and the best snapshot
+        return 6 * population  # members, parents, children and noise

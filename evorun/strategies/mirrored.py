@@ -23,7 +23,9 @@ class MirroredStrategy(Strategy):
         return self.sigma * float(native(self._scales).mean() if isinstance(self._scales, Tensor) else self._scales)
 
     def ask(self) -> MirroredPopulation:
-        return MirroredPopulation(self.layout.read(), self.sigma * self._scales, self._noise(), range(self.population))
+        return MirroredPopulation(
+            self.layout.values(), self.sigma * self._scales, self._noise(), range(self.population)
+        )
 
     def _sum_directions(self, weights: Fitness, squared: bool = False) -> Tensor:
         return torch.as_tensor(weighted_sum(self._noise(), weights, self.layout.size, self.threads, squared))

@@ -1,26 +1,24 @@
 """PGPE with symmetric sampling (Sehnke et al. 2010): ES that also learns a sigma for each parameter."""
 
 import torch
-from torch import nn
 from torch.optim import Optimizer
 
 from evorun.config.options import Decay, EvenCount, NonNegative, Sigma, Whole, checked
-from evorun.strategies.base import Fitness
+from evorun.optim import ClipUp
+from evorun.strategies.base import Fitness, Model
 from evorun.strategies.es import ES
 from evorun.strategies.shaping import centered_ranks
 
 
 class PGPE(ES):
-    """The usual optimizer is ClipUp."""
-
     supports_gpu = True
     _saved_tensors = ("scales",)
 
     @checked
     def __init__(
         self,
-        model: nn.Module,
-        optimizer: Optimizer,
+        model: Model,
+        optimizer: Optimizer | None = None,
         population: EvenCount = 64,
         sigma: Sigma = 0.1,
         sigma_lr: NonNegative = 0.1,
@@ -30,6 +28,9 @@ class PGPE(ES):
         super().__init__(model, optimizer, population, sigma, "gaussian", seed)
         self._sigma_lr, self._max_change = sigma_lr, max_sigma_change
         self._scales = torch.ones_like(self.layout.read())
+
+    def _usual_optimizer(self) -> Optimizer:
+        return ClipUp(self.layout.parameters, lr=0.6 * self.sigma)
 
     def _learn(self, fitness: Fitness) -> None:
         # The paper weighs the perturbations σz, and not z.

@@ -16,13 +16,13 @@ def _worst_if_not_finite(fitness: Fitness) -> Fitness:
 
 def best_first(fitness: Fitness) -> Tensor:
     """The members' numbers. Equal ones keep their order."""
-    return torch.as_tensor(library_of(fitness).argsort(-_worst_if_not_finite(fitness), stable=True))
+    return torch.as_tensor((-_worst_if_not_finite(fitness)).argsort(stable=True))
 
 
 def _rank_spans(fitness: Fitness) -> tuple[Array, Array]:
     """For each score, how many are worse, and how many are no better."""
     xp, scores = library_of(fitness), _worst_if_not_finite(fitness)
-    order = xp.argsort(scores)
+    order = scores.argsort()
     ordered, first, end = scores[order], xp.empty_like(order), xp.empty_like(order)
     first[order], end[order] = xp.searchsorted(ordered, ordered), xp.searchsorted(ordered, ordered, side="right")
     return first, end

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 import torch
-from torch import nn
 
 from evorun.config.options import EvenCount, NonNegative, Sigma, Whole, checked
-from evorun.strategies.base import Fitness
+from evorun.strategies.base import Fitness, Model
 from evorun.strategies.mirrored import MirroredStrategy, exp
 from evorun.strategies.shaping import by_rank
 
@@ -21,7 +20,7 @@ class SNES(MirroredStrategy):
     @checked
     def __init__(
         self,
-        model: nn.Module,
+        model: Model,
         population: EvenCount = 64,
         sigma: Sigma = 0.1,
         centre_lr: NonNegative = 1.0,

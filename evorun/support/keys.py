@@ -2,6 +2,8 @@
 
 import hashlib
 
+DEFAULT_EVAL_SEED = 1000
+
 
 def derive_key(seed: int, purpose: str, *indices: int) -> int:
     """A 62-bit key. Adding an episode's index to it stays within a signed 64-bit seed."""

@@ -16,7 +16,7 @@ from evorun.tasks.draws import KEY_RANGE, NOISE_SLOTS, NORMAL, UNIFORM, Draws, S
 from evorun.tasks.simulator import Simulator, flat, naming_the_line, unpacked
 from evorun.tasks.task import Drawn, Outcome, Random, Task
 
-MAX_INSTRUCTIONS = 30_000  # of one method; compiling takes more than in proportion
+MAX_INSTRUCTIONS = 12_000  # of one method; the time to compile grows with the square, and is a minute here
 
 
 class Script(NamedTuple):

@@ -8,6 +8,8 @@ from gymnasium import Space
 
 from evorun.compiler.lanes import Lanes, Mask, Slots, inlined
 
+OUTCOMES = ("is_success", "success")  # measures that an episode takes from its last step, as is the custom
+
 
 class Random(NamedTuple):
     """An episode's random numbers."""
@@ -42,7 +44,7 @@ class Task(NamedTuple):
     `reset(constants, state, random)` starts from zeros, but for the given numbers.
     `observe(constants, state, observation)`.
     `step(constants, state, action, measures)` gets a `Discrete` action as its index in `action[0]`. Its measures start
-    as zeros, and an episode's are the sums over its steps.
+    as zeros.
     """
 
     constants: Any

@@ -24,7 +24,7 @@ def is_isolated():
 if __name__ == "__main__":
     if not is_isolated():
         if sys.platform != "linux" or subprocess.run([*UNSHARE, "true"]).returncode:
-            sys.exit("Ray starts only in a network namespace, and none can be made. Try docker run --network none.")
+            sys.exit("These tests need a network namespace, and none can be made. Try docker run --network none.")
         os.execvp("unshare", [*UNSHARE, sys.executable, *sys.argv])
     if not interfaces_up():
         with socket.socket() as handle:

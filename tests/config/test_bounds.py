@@ -15,10 +15,22 @@ from evorun.config.files import choices
 from evorun.support.errors import UsageError
 
 COMPONENTS = ("strategy", "optimizer", "policy")
-UNSET = "workers=1 env.max_steps=9 stop.generations=1 stop.steps=1 stop.seconds=1 stop.score=1"
+UNSET = (
+    "workers=1 env.max_steps=9 stop.generations=1 stop.steps=1 stop.seconds=1 stop.score=1 "
+    "checkpoint.every_generations=1"
+)
 UNSET_OPTIONS = {"strategy=snes": "strategy.sigma_lr=1", "optimizer=clipup": "optimizer.max_speed=1"}
 # These are only compared with, or hashed.
-MAY_BE_HUGE = ("seed", "stop.", "checkpoint.", "eval.every", "generations", "cache_size", "sampled_moves")
+MAY_BE_HUGE = (
+    "seed",
+    "stop.",
+    "checkpoint.",
+    "eval.every",
+    "score_seconds",
+    "generations",
+    "cache_size",
+    "sampled_moves",
+)
 
 
 def numbers_in(value, path=()):

@@ -1,13 +1,16 @@
 import math
 import os
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 from helpers import EVOLUTION, ROOT, SMALL, evorun, outcome, refused
 
+from evorun.config.checks import component_class
 from evorun.config.compose import compose
 from evorun.config.files import choices
+from evorun.config.outlines import SUPPLIED_BY_THE_RUN, outline_from_source, outline_of
 from evorun.config.sources import Sources
 
 
@@ -116,7 +119,7 @@ def test_bad_settings_are_refused_in_one_line(override, words):
         ("strategy.seed=1", "Did you mean seed?", "seed=1"),
         ("env.g=9", "go under env.kwargs.", "env.kwargs.g=9"),
         ("+experiment=x", "add its folder with --config-dir.", ""),
-        ("name=x", "name. evorun train --cfg job lists the settings.", ""),
+        ("title=x", "title. evorun train --cfg job lists the settings.", ""),
         ("strategy.sigma_lr=1", "sigma_lr. evorun train --cfg job lists the settings.", ""),
         ("hydra.run.dir=x", "supported. Choose the folder with evorun train --out DIR.", "--out x"),
         ("hydra.job.chdir=false", "Leave it out.", ""),
@@ -169,6 +172,9 @@ def test_a_saved_config_takes_nothing_from_a_preset(run, env):
         "env": {**saved["env"], "model_checksum": None, "vary": {}, "observation_noise": 0, "action_noise": 0},
         "policy": {**saved["policy"], "_target_": "evorun.networks.mlp.MLP", "reads": None, "whiten": False},
         "rollout": {**saved["rollout"], "max_steps": None, "batch": 512},
+        "eval": {**saved["eval"], "score_seconds": None},
+        "checkpoint": {**saved["checkpoint"], "every_generations": None},
+        **{"name": None, "tags": [], "loggers": []},
         "format_version": 2,
         "device": "cuda",
     }
@@ -334,3 +340,23 @@ def test_config_files_layer_in_order():
     Path("a.yaml").write_text("env: pendulum\nseed: 1\nstrategy: {noise: table}")
     Path("b.yaml").write_text("seed: 2\nstrategy: ga")
     assert resolved("--config a.yaml --config b.yaml") == resolved("env=pendulum seed=2 strategy=ga")
+
+
+@pytest.mark.parametrize("group", ["strategy", "optimizer", "policy"])
+def test_our_classes_outlines_read_from_their_source_are_the_real_ones(group):
+    def options(outline):
+        parameters = outline.signature.parameters.items()
+        return [
+            (name, re.sub("0x\\w+", "", repr(p.annotation)), p.default)
+            for name, p in parameters
+            if name not in SUPPLIED_BY_THE_RUN
+        ]
+
+    for name in set(choices(group)) - {"custom"}:
+        component = getattr(compose([f"{group}={name}"]), group)
+        read, real = outline_from_source(component.target), outline_of(component_class(group, component))
+        assert (options(read), [*read.signature.parameters], read[1:]) == (
+            options(real),
+            [*real.signature.parameters],
+            real[1:],
+        )

@@ -324,6 +324,6 @@ def test_a_sweep_keeps_its_hands_off_one_inside_its_folder():
     naming = {"sweep.subdir": "${hydra.job.override_dirname}", "job.config.override_dirname.exclude_keys": left_out}
     write({"a.yaml": yaml.dump({"hydra": naming})})
     evorun(f"train -m {SMALL} {BRIEF} seed=0,1 --config a.yaml --out all")
-    assert "such as all/seed=0." in refused("eval all")
+    assert "such as all/seed=0." in refused("export all --out policy.pt2")
     evorun("resume all stop.generations=3")
     assert [summary(f"all/{name}")["generations"] for name in ("inner/1", "seed=1")] == [2, 3]

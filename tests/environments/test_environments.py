@@ -200,8 +200,8 @@ def test_ataris_own_limit_holds():
 @pytest.mark.parametrize("task", ["Hopper", "Walker2d", "Humanoid"])
 def test_older_tasks_survival_bonus_is_the_rest_of_their_reward(task):
     with_bonus, without = (play(EnvSpec(f"{task}-v4", {"healthy_reward": bonus}, 5)) for bonus in (2.0, 0.0))
-    assert with_bonus.measures[:, 0] == pytest.approx(with_bonus.returns - without.returns)
-    assert with_bonus.measures[:, 0].all()
+    assert with_bonus.survival_bonuses == pytest.approx(with_bonus.returns - without.returns)
+    assert with_bonus.survival_bonuses.all()
 
 
 def test_a_survival_weight_needs_a_bonus():

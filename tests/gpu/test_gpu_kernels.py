@@ -8,7 +8,7 @@ import torch
 from cuda.bindings import nvjitlink
 from gpu_cases import ALIKE, CASES, SPATIAL, case
 from helpers import ROOT
-from rollout_cases import mlp, setting
+from rollout_cases import column_pairs, mlp, setting
 
 from evorun.compiler.cache import compiled
 from evorun.compiler.gpu import load_gpu_kernel
@@ -26,8 +26,8 @@ from evorun.tasks.task import Noise
 
 
 def assert_same_bits(on_gpu, on_host):
-    assert all(column.is_cuda for column in on_gpu)
-    for ours, theirs in zip(on_gpu.to("cpu"), on_host, strict=True):
+    assert all(column.is_cuda for column, _ in column_pairs(on_gpu, on_host))
+    for ours, theirs in column_pairs(on_gpu.to("cpu"), on_host):
         np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
@@ -99,7 +99,7 @@ def test_a_warp_for_each_episode_agrees_with_the_host(gpu, hidden):
     population, rollouts = dataclasses.replace(population, sigma=0.1), GpuRollouts(env, spec, gpu, "float32")
     assert rollouts.plan.width == 1
     expected = CompiledRollouts(env, spec, 1, "float32").play(population, Seeds(0, 3), normalizer)
-    for ours, theirs in zip(rollouts.play(population, Seeds(0, 3), normalizer).to("cpu"), expected, strict=True):
+    for ours, theirs in column_pairs(rollouts.play(population, Seeds(0, 3), normalizer).to("cpu"), expected):
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)  # the last layer sums in another order
 
 

@@ -74,7 +74,7 @@ def test_state_lives_on_the_gpu_and_only_metrics_leave_it(method, transfers):
             learner.step()
         adapts_sigma = any(name in method for name in ("pgpe", "snes", "cma_es"))
         may_decompose = method == "strategy=cma_es"  # torch reads cuSOLVER's status at once
-        usual = 2 + adapts_sigma  # the metrics, and whether `tell` got any finite score
+        usual = 3 + adapts_sigma  # the metrics, whether `tell` got any finite score, and the norms
         assert +transfers in ({"down": usual}, {"down": usual + may_decompose})
         transfers.clear()
         learner.validate()

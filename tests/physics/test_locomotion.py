@@ -233,8 +233,8 @@ class TestTraining:
                 SerialRollouts(env_spec, spec),
             )
         )
-        assert set(real.lengths - real.measures[:, 0]) == {0, 1}  # the step of a fall earns none
-        assert compiled.measures[:, 0].tolist() == real.measures[:, 0].tolist()
+        assert set(real.lengths - real.survival_bonuses) == {0, 1}  # the step of a fall earns none
+        assert compiled.survival_bonuses.tolist() == real.survival_bonuses.tolist()
 
     @pytest.mark.parametrize("backend", ["compiled", "gymnasium"])
     def test_the_survival_bonus_leaves_fitness_but_not_the_reported_returns(self, backend):

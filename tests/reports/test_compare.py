@@ -7,13 +7,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import yaml
-from helpers import ROOT, SMALL, evorun, refused, summary
+from helpers import ROOT, SMALL, evorun, listed, refused, summary
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from evorun.config.migrations import migrated
-from evorun.reports import curves
+from evorun.reports.series import series
 from evorun.reports.statistics import interquartile_mean, median
 
 
@@ -125,7 +125,7 @@ def test_bad_runs_among_good_ones_are_damaged():
     endless.unlink()
     endless.symlink_to("/dev/zero")
 
-    *bad, good = evorun("list all").stdout.splitlines()[1:]
+    *bad, good = sorted(listed("list all"))
     assert ["damaged" in line for line in bad] == [True] * (len(DAMAGE) + 2)
     assert "finished" in good
     groups = compared("all").values()
@@ -136,10 +136,8 @@ def test_bad_runs_among_good_ones_are_damaged():
 def test_a_score_is_listed_with_its_standard_error():
     for name, error in (("a", 2.5), ("b", None)):
         copied_run(f"all/{name}", score=-150, score_stderr=error)
-    assert [line.split("  ")[-1].strip() for line in evorun("list all").stdout.splitlines()[1:]] == [
-        "-150.0 ± 2.5",
-        "-150.0",
-    ]
+    with_error, without = sorted(listed("list all"))
+    assert ("-150.0 ± 2.5" in with_error, "-150.0" in without, "±" in without) == (True, True, False)
 
 
 def test_formats_and_checksums_split_runs_only_when_their_models_differ():
@@ -172,8 +170,8 @@ def test_a_plot_survives_bad_metrics_and_control_characters():
 @pytest.mark.parametrize(("best", "steps"), [(0, [0, 6400, 19200, 38400]), (7, [6400, 19200, 38400, 44800])])
 def test_a_curve_includes_a_best_policy_that_has_no_row(best, steps):
     run = copied_run("all/run", best_generation=best, best_eval_return=5.0)
-    x, y = curves._curve({**summary(run), "path": run}, "env_steps")
-    assert (x.tolist(), y[-bool(best)]) == (steps, 5)
+    points = series({**summary(run), "path": run}, "eval_return")
+    assert ([point["env_steps"] for point in points], points[-bool(best)]["eval_return"]) == (steps, 5)
 
 
 def test_games_against_different_opponents_get_tables_of_their_own():

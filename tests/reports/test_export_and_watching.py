@@ -6,8 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from helpers import ROOT, SMALL, TOY, evorun, example, refused, rows
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from helpers import ROOT, SMALL, TOY, evorun, example, refused
 
 from evorun import load_policy
 from evorun.environments.making import EnvSpec
@@ -111,12 +110,3 @@ def test_the_camera_follows_a_robot_unless_the_user_chose_one(keywords, follows)
     spec = EnvSpec("Hopper-v5", keywords)
     env = for_filming(spec, spec.make()).make().unwrapped
     assert (env.mujoco_renderer.camera_id == env.model.camera("track").id) == follows
-
-
-def test_tensorboard_has_each_generation_once_across_a_resume():
-    evorun(f"train {SMALL} tensorboard=true checkpoint.every_seconds=0 stop.generations=4 --out run")
-    Path("run/checkpoints/generation-000004.pt").unlink()
-    evorun("resume run stop.generations=6")
-    points = EventAccumulator("run/tensorboard").Reload().Scalars("return_mean")
-    assert [point.step for point in points] == [1, 2, 3, 4, 5, 6]
-    assert [point.value for point in points] == pytest.approx([row["return_mean"] for row in rows("run")])

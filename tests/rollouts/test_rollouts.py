@@ -4,7 +4,7 @@ from functools import partial
 import numpy as np
 import pytest
 from helpers import ROOT
-from rollout_cases import setting
+from rollout_cases import column_pairs, setting
 
 from evorun.compute.workers import WorkerPool
 from evorun.config.imports import locate_modules
@@ -20,8 +20,8 @@ from evorun.rollouts.starts import Starts
 
 
 def assert_same_bits(first, second):
-    for ours, theirs in zip(first, second, strict=True):
-        assert np.array_equal(ours, theirs)
+    for ours, theirs in column_pairs(first, second):
+        np.testing.assert_array_equal(ours, theirs)
 
 
 def toy(**kwargs):

@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from rollout_cases import setting
+from rollout_cases import column_pairs, setting
 from test_rollouts import assert_same_bits, toy
 
 from evorun.config.compose import compose
@@ -58,7 +58,7 @@ def batched_episodes(env_spec, spec, workers, *arguments):
 
 
 def assert_close(ours, theirs):
-    for column, expected in zip(ours, theirs, strict=True):
+    for column, expected in column_pairs(ours, theirs):
         np.testing.assert_allclose(column, expected, rtol=1e-4, atol=1e-4)
 
 

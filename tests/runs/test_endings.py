@@ -71,7 +71,7 @@ class Own(GA):
 def _own_code(monkeypatch):
     shutil.copy(ROOT / "tests/data/habit_envs.py", ".")
     Path("own_strategy.py").write_text(OWN_STRATEGY)
-    monkeypatch.setattr(interrupts, "_received", None)  # so that later tests do not inherit a signal
+    monkeypatch.setattr(interrupts._state, "received", None)  # so that later tests do not inherit a signal
 
 
 def saved_generation(run="run"):
@@ -131,7 +131,7 @@ def test_a_signal_while_self_play_swaps_weights_saves(monkeypatch):
         patch.setattr(ranger, "_assign", assign)
         evorun(f"{line} --out run", code=130)
     assert saved_generation() == 1
-    interrupts._received = None
+    interrupts._state.received = None
     evorun("resume run")
     assert outcome("run") == outcome("whole")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from helpers import ROOT, evorun, refused, rows, summary
+from helpers import ROOT, evorun, listed, refused, rows, summary
 
 from evorun import load_policy
 from evorun.support.nested import leaves
@@ -33,10 +33,10 @@ def return_means(run):
 
 
 def test_they_list_and_compare():
-    listed = {line.split()[0]: line for line in evorun("list .").stdout.splitlines()[1:]}
-    assert all("finished" in listed[name] for name in [*EXPECTED, "sweep/0"])
-    assert "interrupted" in listed["sweep/1"]
-    assert "pending" in listed["sweep/2"]
+    lines = {line.split()[0]: line for line in listed("list .")}
+    assert all("finished" in lines[name] for name in [*EXPECTED, "sweep/0"])
+    assert "interrupted" in lines["sweep/1"]
+    assert "pending" in lines["sweep/2"]
     scores = {group["iqm"] for group in json.loads(evorun("compare . --json --plot curves.svg").stdout)}
     assert scores == {summary(name)["score"] for name in [*EXPECTED, "sweep/0"]}
 

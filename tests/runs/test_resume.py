@@ -95,7 +95,7 @@ def test_a_signal_that_a_library_turns_into_an_error_still_interrupts(monkeypatc
         except BaseException as error:
             raise ctypes.ArgumentError from error
 
-    monkeypatch.setattr(interrupts, "_received", None)  # so that later tests do not inherit the signal
+    monkeypatch.setattr(interrupts._state, "received", None)  # so that later tests do not inherit the signal
     monkeypatch.setattr(CompiledRollouts, "play", play)
     evorun(f"train {SMALL} --out run", code=130)
     assert summary("run")["status"] == "interrupted"

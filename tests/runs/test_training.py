@@ -7,7 +7,21 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import EVOLUTION, OPTIMIZERS, SMALL, TOY, bits, evorun, finish, launch, outcome, refused, rows, summary
+from helpers import (
+    EVOLUTION,
+    OPTIMIZERS,
+    SMALL,
+    TOY,
+    bits,
+    evorun,
+    finish,
+    launch,
+    listed,
+    outcome,
+    refused,
+    rows,
+    summary,
+)
 
 from evorun import load_policy
 from evorun.runs import checkpoints
@@ -82,6 +96,7 @@ def test_eval_plays_what_a_user_would_with_load_policy():
             expected[-1] += reward
     result = evaluation("run --episodes 3 --seed 7")
     assert result.pop("stderr") == pytest.approx(np.std(expected) / 2**0.5)
+    assert result.pop("changes") == result.pop("measures") == {}
     assert result == {"mean": np.mean(expected), "std": np.std(expected), "returns": expected, "lengths": [200] * 3}
     assert evaluation("run --episodes 3 --seed 7 --backend compiled")["returns"] == pytest.approx(expected, rel=0.01)
     evorun(f"eval run --episodes 3 --seed 7 --min-score {result['mean'] - 1}")
@@ -125,7 +140,7 @@ def test_odd_folder_names_stay_text_and_list_shows_every_state():
     assert shlex.split(result.stderr.splitlines()[-1]) == ["Next:", "evorun", "eval", name]
     for state, text in (("a", '{"status": "running"}'), ("b", "{")):
         Path(shutil.copytree(name, f"runs/{state}"), "summary.json").write_text(text)
-    finished, killed, damaged = evorun("list").stdout.splitlines()[1:]
+    finished, killed, damaged = listed("list")
     assert all(word in finished for word in (name, "Pendulum-v1", "finished"))
     assert "killed" in killed
     assert "damaged" in damaged

@@ -85,6 +85,16 @@ class Driver:
         except _Failure as failure:
             return str(failure)
 
+    def finished(self) -> list[int]:
+        return list(self._results)
+
+    def abandon(self) -> None:
+        """The workers that are busy are replaced."""
+        for actor in {actor for actor, _ in self._running.values()}:
+            ray.kill(actor)
+            self._loads.pop(actor, None)
+        self._running.clear()
+
     def _hire(self) -> None:
         for _ in range(self.census()[1] - len(self._loads) - len(self._arriving)):
             self._await(self._server.remote(self._recipe))

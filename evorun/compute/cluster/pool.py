@@ -6,10 +6,11 @@ import pickle
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from evorun.compute import watching
 from evorun.compute.cluster.serving import Shared
 from evorun.compute.cluster.shipping import stage
 from evorun.compute.versions import installed_versions
@@ -102,10 +103,13 @@ class RayPool:
     def share(self, value: Any) -> Shared:
         return Shared(value)
 
-    def map(self, method: str | None, requests: Iterable[tuple[Any, ...]]) -> list[Any]:
+    def map(self, method: str | None, requests: Iterable[tuple[Any, ...]], episodes: Sequence[int] = ()) -> list[Any]:
         packed = [[part if isinstance(part, Shared) else pickle.dumps(part) for part in parts] for parts in requests]
         results, warn_at = self._ask("begin", method, packed), time.monotonic() + _PATIENCE_SECONDS
+        reported = 0
         while results is None:
+            if episodes:
+                reported = self._report(episodes, reported)
             if self._ask("census")[0]:
                 warn_at = time.monotonic() + _PATIENCE_SECONDS
             elif time.monotonic() > warn_at:
@@ -114,7 +118,17 @@ class RayPool:
             results = self._ask("go_on")
         if isinstance(results, str):
             raise RunError(results)
+        watching.played(sum(episodes) - reported)
         return list(map(pickle.loads, results))
+
+    def _report(self, episodes: Sequence[int], reported: int) -> int:
+        finished = sum(episodes[number] for number in self._ask("finished"))
+        try:
+            watching.played(finished - reported)
+        except watching.OutOfTime:
+            self._ask("abandon")
+            raise
+        return finished
 
     def memory_needed(self, each: float) -> float:
         return self._helper.memory_needed(0)
