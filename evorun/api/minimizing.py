@@ -63,7 +63,7 @@ def minimize(
             value, used = _value(f, x), used + 1
             scores.append(-value)
             if value < best.value:
-                best = Minimum(x.copy(), value, used)
+                best = best._replace(x=x.copy(), value=value)
             if is_over():
                 break
         else:
@@ -76,8 +76,12 @@ def minimize(
 def _value(f: Callable[[Vector], ArrayLike], x: Vector) -> float:
     returned: Any = f(x.copy())  # which may change its argument
     try:
-        value = float(returned if isinstance(returned, float) else np.asarray(returned).item())
-    except (TypeError, ValueError):
+        value = float(
+            returned
+            if isinstance(returned, float)
+            else (returned if hasattr(returned, "item") else np.asarray(returned)).item()
+        )
+    except (TypeError, ValueError, RuntimeError):
         raise UsageError(f"f must return one number, but returned {returned!r:.100}.") from None
     return value if math.isfinite(value) else math.inf
 

@@ -1,5 +1,6 @@
 """The commands as functions. Bad input raises `ValueError`, and a run that fails `RuntimeError`."""
 
+import logging
 import shlex
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from evorun.compute import interrupts
@@ -16,7 +16,7 @@ from evorun.compute.borrowing import library_settings
 from evorun.compute.watching import Watch
 from evorun.config.multirun import single_run
 from evorun.config.options import Count, Whole, checked
-from evorun.config.overrides import single_run_settings
+from evorun.config.overrides import parse_override, single_run_settings
 from evorun.config.schema import Config
 from evorun.config.sources import Sources
 from evorun.games.players import Player
@@ -34,6 +34,7 @@ from evorun.support.reading import json_lines
 Place = str | PathLike[str]
 Overrides = str | Iterable[str]
 Callback = Callable[[dict[str, Any]], object]
+_log = logging.getLogger(__name__)
 _composing = threading.Lock()  # Hydra keeps its state in the process
 
 
@@ -116,15 +117,19 @@ def _call() -> Iterator[None]:
 
 
 def _texts(overrides: Overrides) -> list[str]:
-    texts = shlex.split(overrides) if isinstance(overrides, str) else list(overrides)
-    if isinstance(overrides, dict) or not all(isinstance(text, str) for text in texts):
+    is_listed = isinstance(overrides, Iterable) and not isinstance(overrides, dict)
+    texts = shlex.split(overrides) if isinstance(overrides, str) else [*overrides] if is_listed else [overrides]
+    if not all(isinstance(text, str) for text in texts):
         raise UsageError('Give overrides as on the command line, such as ["env=pendulum", "seed=1"].')
-    return with_last_named(texts)
+    return with_last_named(map(str, texts))
 
 
 def _settings(overrides: Overrides) -> list[Any]:
     with _composing:
-        return single_run_settings(_texts(overrides))
+        texts = _texts(overrides)
+        if swept := next((text for text in texts if parse_override(text).is_sweep_override()), None):
+            raise UsageError(f"{swept} has several values. Make one call for each, or write a list as [a,b].")
+        return single_run_settings(texts)
 
 
 def _paths(places: Place | Iterable[Place]) -> list[Path]:
@@ -132,7 +137,7 @@ def _paths(places: Place | Iterable[Place]) -> list[Path]:
 
 
 class _Calling:
-    """A reporter that shows nothing."""
+    """A reporter that shows only warnings."""
 
     def __init__(self, callback: Callback | None) -> None:
         if not (callback is None or callable(callback)):
@@ -147,6 +152,10 @@ class _Calling:
                 answer = self._callback and self._callback(row)
             except StopIteration:
                 return True
-        return answer is True or answer is np.True_  # not the count that a `write` returns
+        is_flag = isinstance(answer, bool) or str(getattr(answer, "dtype", "")).endswith("bool")
+        return is_flag and bool(answer)  # and not the count that a `write` returns
+
+    def warned(self, message: str) -> None:
+        _log.warning("%s", message)
 
     def ended(self, summary: dict[str, Any]) -> None: ...

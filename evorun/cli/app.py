@@ -225,6 +225,9 @@ def compare(
     label: Annotated[
         list[str] | None, typer.Option(help="Rename a group, as in optimizer=adam=Adam.", metavar="LABEL=TEXT")
     ] = None,
+    columns: Annotated[
+        str | None, typer.Option(help="The table's, such as iqm,improvement.  [default: all]", metavar="NAME,...")
+    ] = None,
     form: Annotated[Format | None, typer.Option("--format", help="The table's form.  [default: table]")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print a JSON list and nothing else.")] = False,
 ) -> None:
@@ -237,7 +240,8 @@ def compare(
         from evorun.cli import comparing
 
         picture = comparing.Picture(plot, metric, against) if plot else None
-        comparing.compare(paths, label or [], baseline, threshold, picture, _output(form, json) or "table")
+        shown = comparing.chosen_columns(columns, baseline is not None, threshold is not None)
+        comparing.compare(paths, label or [], baseline, threshold, picture, shown, _output(form, json) or "table")
 
 
 @app.command()

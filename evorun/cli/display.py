@@ -117,6 +117,9 @@ class Display:
             self._say(", ".join(f"{name} {value}" for name, value in self._figures().items()))
         return False
 
+    def warned(self, message: str) -> None:
+        self._say(message, "yellow")
+
     def ended(self, summary: dict[str, Any]) -> None:
         if self._live:
             self._live.stop()

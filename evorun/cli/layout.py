@@ -57,7 +57,7 @@ def _pages(sheet: Sheet, widths: list[int], room: int) -> Iterator[list[int]]:
     page, first = list[int](), 1
     for together in sheet.columns[1:]:
         columns, first = [*range(first, first + len(together))], first + len(together)
-        if page and sum(widths[column] + _GAP for column in page + columns) > room:
+        if len(page) > 1 and sum(widths[column] + _GAP for column in page + columns) > room:
             yield page
             page = []
         page += columns

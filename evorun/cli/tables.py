@@ -11,7 +11,7 @@ from evorun.cli import console
 from evorun.cli.console import count, duration, score
 from evorun.cli.layout import aligned, print_sheet, wrapped
 from evorun.reports import formats
-from evorun.runs.folder import DEFAULT_ROOT, job_folders, to_json
+from evorun.runs.folder import DEFAULT_ROOT, RunFolder, job_folders, to_json
 from evorun.runs.listing import describe_run, find_runs, newest_first
 from evorun.support.errors import UsageError
 
@@ -35,7 +35,7 @@ _BY_WORTH = (
     "gens",
     "tags",
 )
-_BELOW = {"seed": "seed {}", "gens": "{} generations", "steps": "{} steps", "tags": "tags: {}", "score": "score {}"}
+_BELOW = {"seed": "seed {}", "gens": "generation {}", "steps": "{} steps", "tags": "tags: {}", "score": "score {}"}
 _IN_JSON = (
     "name",
     "tags",
@@ -48,6 +48,7 @@ _IN_JSON = (
     "seconds",
     "score",
     "score_stderr",
+    "chosen",
 )
 
 
@@ -75,7 +76,9 @@ def _print(to: Console, described: list[dict[str, Any]]) -> None:
         {title: "" if value is None else formats.printable(str(value)) for title, value in row.items()}
         for row in described
     ]
-    titles = [title for title in rows[0] if title not in ("name", "tags") or any(row[title] for row in rows)]
+    titles = [
+        title for title in rows[0] if title not in ("name", "tags", "settings") or any(row[title] for row in rows)
+    ]
     widths = {title: max(map(cell_len, [title, *(row[title] for row in rows)])) for title in titles}
     first, kept = titles[0], sorted(titles, key=_BY_WORTH.index)
     widths[first] = min(widths[first], max(to.width - 32, 1))  # a longer one gets a line to itself
@@ -118,6 +121,7 @@ def _as_json(entry: dict[str, Any]) -> dict[str, Any]:
 def _as_row(entry: dict[str, Any]) -> dict[str, Any]:
     results, started = _results(entry), entry["started"] and f"{entry['started']:%Y-%m-%d %H:%M}"
     names = {
+        "settings": RunFolder(entry["path"]).read_title(),
         "name": entry.get("name"),
         "tags": " ".join(entry.get("tags", ())),
         "env": entry.get("env"),

@@ -1,28 +1,14 @@
-"""What a run changes for its whole process, and gives back."""
+"""The settings of libraries that a call from Python changes for its whole process, and gives back."""
 
-import random
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import numpy as np
 import torch
 
-_generators, _entering = threading.RLock(), threading.Lock()
+_entering = threading.Lock()
 _inside, _settings, _torch_threads = 0, ExitStack(), 1
-
-
-@contextmanager
-def global_generators() -> Iterator[None]:
-    """For building networks and playing real episodes here, which seed them. One thread at a time may."""
-    with _generators, torch.random.fork_rng(devices=[]):
-        pythons, numpys = random.getstate(), np.random.get_state()
-        try:
-            yield
-        finally:
-            random.setstate(pythons)
-            np.random.set_state(numpys)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from evorun.config.files import Setting, flat
 from evorun.config.interpolation import Tree, escaped
 from evorun.config.models import with_model_identified
 from evorun.config.schema import Config
-from evorun.support.errors import UsageError
+from evorun.support.errors import UsageError, suggestion
 from evorun.support.nested import leaves
 
 _DERIVED = ("env.name", "env.xml_checksum", "env.model_checksum")
@@ -24,7 +24,9 @@ def under_conditions(config: Config, overrides: list[Setting]) -> Config:
         if section in ("vary", "kwargs", "wrappers") and not name and not value:  # merging would keep the old ones
             env[section] = type(env[section])()
         elif section == "vary" and value is None:
-            env["vary"].pop(name, None)
+            if env["vary"].pop(name, None) is None:
+                hint = suggestion(name, config.env.vary) if config.env.vary else "Leave it out."
+                raise UsageError(f"Training did not vary {name}. {hint}")
         else:
             values.append(Setting(key, value))
             if section == "kwargs":

@@ -94,8 +94,12 @@ def adjustments(preset: Values, given: Values, values: Values) -> list[Setting]:
     if any(given.get(f"stop.{limit}") is not None for limit in LIMITS):
         found += [Setting(f"stop.{name}", None, "replaced by your limit") for name in (*LIMITS, "score")]
     if isinstance(seconds := given.get("stop.seconds"), int | float) and "eval.score_episodes" not in given:
-        found.append(Setting("eval.score_seconds", max(10, min(seconds, 1e18) / 10), "follows stop.seconds"))
+        found.append(Setting("eval.score_seconds", score_seconds(seconds), "follows stop.seconds"))
     return found
+
+
+def score_seconds(stop_seconds: float) -> float:
+    return max(10, min(stop_seconds, 1e18) / 10)
 
 
 def _plays_on_gpu(preset: Values, values: Values) -> bool:

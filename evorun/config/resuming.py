@@ -3,9 +3,10 @@
 from typing import Any
 
 from evorun.config.checks import check_config, check_whole
-from evorun.config.files import GROUPS, Setting
+from evorun.config.files import GROUPS, Setting, flat
 from evorun.config.interpolation import Tree, escaped
 from evorun.config.models import CHANGED_MODEL, same_model
+from evorun.config.presets import score_seconds
 from evorun.config.schema import LIMITS, Config, Env
 from evorun.support.errors import UsageError
 from evorun.support.nested import leaves
@@ -37,8 +38,12 @@ def with_overrides(config: Config, overrides: list[Setting]) -> Config:
             raise _refusal(key)
         elif key in [f"stop.{limit}" for limit in LIMITS] and value is not None:
             saved["stop"] = dict.fromkeys(saved["stop"])
-        elif key == "eval.score_episodes":
-            saved["eval"]["score_seconds"] = None
+    given, stop = flat(values), config.stop
+    if "eval.score_episodes" in given:
+        saved["eval"]["score_seconds"] = None
+    elif stop.seconds and config.eval.score_seconds == score_seconds(stop.seconds):  # it follows the limit
+        seconds = given.get("stop.seconds", saved["stop"]["seconds"])
+        saved["eval"]["score_seconds"] = score_seconds(seconds) if isinstance(seconds, int | float) else None
     return check_whole(Tree(escaped(saved), values).job(), None)
 
 

@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 def checked_traits(config: Config, environment: EnvSpec, closed: gym.Env[Any, Any]) -> Traits:
     """`closed` is an instance that shows the wrappers and the limit."""
-    if environment.is_stock(closed) and not config.env.reuse:
+    if environment.is_stock and not config.env.reuse:
         with environment.make() as env:
             traits = stock_traits(env)
     else:

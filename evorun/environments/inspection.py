@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from evorun.compute.generators import seed_global_generators
 from evorun.compute.workers import WorkerPool
 from evorun.environments.contract import require_form, require_observation
 from evorun.environments.making import EnvSpec, step_limit
 from evorun.environments.rewards import reward_of, survival_bonus_reader
-from evorun.environments.seeding import attributes, layers, made_with_seed, seed_global_generators, seed_own_generators
+from evorun.environments.seeding import attributes, layers, made_with_seed, seed_own_generators
 from evorun.policies.actions import action_chooser
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.spaces import observation_encoder
@@ -53,7 +54,7 @@ class _Trace:
 
 def stock_traits(env: gym.Env[Any, Any]) -> Traits:
     """Of one of Gymnasium's own environments, which needs no more checking."""
-    trace = _play(env, most_steps=1)
+    trace = _play(env, most_steps=1, is_stock=True)
     return Traits(trace.masks_actions, trace.reports_survival_bonus)
 
 
@@ -98,11 +99,12 @@ class _Inspector(NamedTuple):
         return traits._replace(carries_state=first.difference_from(again) is not None)
 
 
-def _play(env: gym.Env[Any, Any], most_steps: int, seconds: float = math.inf) -> _Trace:
+def _play(env: gym.Env[Any, Any], most_steps: int, seconds: float = math.inf, is_stock: bool = False) -> _Trace:
     encode, choose = observation_encoder(env.observation_space), action_chooser(env.action_space)
     generator, read_bonus, trace = np.random.default_rng(0), survival_bonus_reader(env), _Trace()
-    seed_global_generators(_SEED)
-    seed_own_generators(env, _SEED)
+    if not is_stock:
+        seed_global_generators(_SEED)
+        seed_own_generators(env, _SEED)
     observation, info = _checked(env, "reset", seed=_SEED)
     deadline = time.monotonic() + seconds
     for step in range(most_steps):

@@ -40,7 +40,8 @@ class EnvMaker(Protocol):
 
     def make(self) -> gym.Env[Any, Any]: ...
 
-    def is_stock(self, env: gym.Env[Any, Any]) -> bool:
+    @property
+    def is_stock(self) -> bool:
         """Whether it is Gymnasium's or evorun's own, unchanged, and so known to behave."""
 
     def is_reusable(self, env: gym.Env[Any, Any]) -> bool: ...
@@ -130,16 +131,17 @@ class EnvSpec:
                 raise UsageError(f"{self.id} needs a gymnasium.spaces space as its {name}, but has {space!r}.")
         return env
 
-    def is_stock(self, env: gym.Env[Any, Any]) -> bool:
-        spec = None if self.wrappers else env.spec  # which does not list every kind of wrapper
-        return bool(spec and str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers)
+    @property
+    def is_stock(self) -> bool:
+        spec, is_as_registered = self.registration, self.backend != "vector" and not self.wrappers
+        return is_as_registered and str(spec.entry_point).startswith(STOCK) and not spec.additional_wrappers
 
     def is_reusable(self, env: gym.Env[Any, Any]) -> bool:
         if isinstance(env, Varied) and env.keywords:  # it makes itself anew
             return True
         if self.reuse is not None:
             return self.reuse
-        return self.is_stock(env) and type(env.unwrapped).__module__.startswith(_FORGET_ON_RESET)
+        return self.is_stock and type(env.unwrapped).__module__.startswith(_FORGET_ON_RESET)
 
 
 def _explained(error: Exception) -> str:

@@ -1,15 +1,13 @@
 """Which seeds episodes get, and making an environment's randomness follow from its seed."""
 
 import itertools
-import random
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.utils import seeding
 
+from evorun.compute.generators import seed_global_generators
 from evorun.support.keys import derive_key
 
 Made = TypeVar("Made")
@@ -22,14 +20,6 @@ def first_seed(backend: str, seed: int, purpose: str, *indices: int) -> int:
     """Of consecutive episodes. evorun's own simulators take the whole key."""
     key, lowest = derive_key(seed, purpose, *indices), _LOWEST_SEED[purpose]
     return lowest + key % (lowest // 2) if backend in ("gymnasium", "vector") else key
-
-
-def seed_global_generators(seed: int) -> None:
-    """Many environments draw from these instead of their own."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed % 2**64)
 
 
 def made_with_seed(make: Callable[[], Made], seed: int) -> Made:

@@ -53,7 +53,8 @@ class GameEnvMaker(NamedTuple):
     def make(self) -> gym.Env[Any, Any]:
         return GameEnv(self.opponent)
 
-    def is_stock(self, env: gym.Env[Any, Any]) -> bool:
+    @property
+    def is_stock(self) -> bool:
         return True
 
     def is_reusable(self, env: gym.Env[Any, Any]) -> bool:

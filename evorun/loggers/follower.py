@@ -42,7 +42,7 @@ def follow(name: str, run: Tracked, has_ended: Callable[[float], bool], show_lif
         while True:
             is_last_round = has_ended(0)
             for batch in _batches(metrics):
-                # Work that is done again after a kill gives the same rows.
+                # Work that is done again after a kill gives the same figures.
                 if rows := [row for row in batch if row["generation"] > run.memory.get("generation", 0)]:
                     logger.log(rows)
                     run.memory["generation"] = rows[-1]["generation"]

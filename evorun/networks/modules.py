@@ -2,24 +2,45 @@
 
 import contextlib
 import pkgutil
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
+from evorun.compute import generators
 from evorun.networks.base import Network, Vector
 from evorun.networks.layout import Layout
 from evorun.support.errors import UsageError
 
 
+class _OwnGenerator(TorchFunctionMode):
+    """For the draws that our networks make, so that no other thread can disturb them."""
+
+    def __init__(self, key: int) -> None:
+        super().__init__()
+        self._generator = torch.Generator().manual_seed(key)
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_draw = function is torch.randn or "generator" in (kwargs or {})
+        return function(*args, **(kwargs or {}) | ({"generator": self._generator} if is_draw else {}))
+
+
+@contextlib.contextmanager
+def _global_generator(key: int) -> Iterator[None]:
+    with generators.in_use, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(key)
+        yield
+
+
 def build_module(network: Network, key: int = 0, parameters: Vector | None = None) -> nn.Module:
     """In evaluation mode, so that each row's output depends on that row and the parameters alone."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(key)
-        module: nn.Module = pkgutil.resolve_name(network.target)(
-            network.input_shape, network.outputs, **network.options
-        )
+    kind = pkgutil.resolve_name(network.target)
+    with _OwnGenerator(key) if network.target.startswith("evorun.") else _global_generator(key):
+        module: nn.Module = kind(network.input_shape, network.outputs, **network.options)
     if parameters is not None:
         Layout(module).write(torch.from_numpy(parameters))
     return module.eval()
@@ -73,10 +94,12 @@ class BatchRunner:
         self._state: Tensor | None = None
 
     def reset(self, ended: ArrayLike | None) -> None:
-        if ended is None or self._state is None:
+        if ended is None or self._state is None or not self._step.state_size:
             self._state = None
+        elif np.shape(ended) != (len(self._state),) or not np.isin(ended, (0, 1)).all():
+            raise UsageError(f"reset takes a flag for each of the batch's {len(self._state)} rows, and not {ended}.")
         else:
-            self._state = self._state.masked_fill(torch.tensor(ended, dtype=torch.bool).reshape(-1, 1), 0)
+            self._state = self._state.masked_fill(torch.tensor(np.asarray(ended, bool))[:, None], 0)
 
     @torch.no_grad()
     def forward(self, inputs: Vector) -> Vector:

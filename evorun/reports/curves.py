@@ -1,7 +1,11 @@
 """Learning curves: one panel an environment, one line and band a group, and one legend below them all."""
 
+import contextlib
+import logging
 import textwrap
+import warnings
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +27,7 @@ _POINTS, _COLUMNS, _LONGEST_LABEL = 200, 3, 700
 _PANEL_INCHES, _LETTERS_AN_INCH = (4.8, 3.3), 14
 # Labels are the user's text, not mathematics; and publishers refuse Type 3 fonts.
 _STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "ps.fonttype": 42, "font.size": 9}
+_log = logging.getLogger(__name__)
 
 
 class _Curves(NamedTuple):
@@ -46,7 +51,7 @@ def plot_curves(groups: list[Group], out: Path, metric: str, axis: str) -> None:
         raise UsageError(f"None of these runs has logged {metric} yet, so there is nothing to plot.")
     panels, looks = by_environment(groups), styles(groups)
     columns, rows = (2, 2) if len(panels) == 4 else (min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS))
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), _missing_glyphs_named():
         figure = Figure(figsize=(_PANEL_INCHES[0] * max(columns, 1.25), _PANEL_INCHES[1] * rows), layout="constrained")
         for index, members in enumerate(panels, 1):
             panel = figure.add_subplot(rows, columns, index)
@@ -57,6 +62,17 @@ def plot_curves(groups: list[Group], out: Path, metric: str, axis: str) -> None:
         _add_legend(figure, curves, looks)
         out.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(out, dpi=200)
+
+
+@contextlib.contextmanager
+def _missing_glyphs_named() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for warning in caught:
+        if "missing from" not in str(warning.message):
+            warnings.warn(warning.message, stacklevel=1)
+    if any("missing from" in str(warning.message) for warning in caught):
+        _log.warning("The plot's font lacks some of the labels' characters. Set font.family in a matplotlibrc file.")
 
 
 def _known_metric(groups: list[Group], metric: str) -> str:

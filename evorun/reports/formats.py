@@ -20,6 +20,9 @@ _TEX = {
     "≤": r"$\leq$",
     "≥": r"$\geq$",
     "−": "$-$",
+    "∞": r"$\infty$",
+    "≈": r"$\approx$",
+    "≠": r"$\neq$",
     **{
         letter: f"$\\{unicodedata.name(letter).split()[-1].replace('LAMDA', 'LAMBDA').lower()}$"
         for letter in "αβγδεζηθικλμνξπρστυφχψω"

@@ -25,6 +25,7 @@ class Group:
     left_out: Counter[str] = field(default_factory=Counter)  # by why: a status, "no score" or "repeated seed"
     label: str = ""  # among all groups
     short_label: str = ""  # among those with its environment
+    former_labels: tuple[str, ...] = ()  # if the user has renamed it
     title: str = ""  # of its environment
 
     @property
@@ -60,6 +61,9 @@ def groups_in(paths: list[Path]) -> list[Group]:
     runs = [describe_run(folder) for folder in folders.values()]
     described = [_settings(run["config"]) if "config" in run else {"unreadable": str(run["path"])} for run in runs]
     _drop_needless_model_checksums(described)
+    for run, settings in zip(runs, described, strict=True):
+        if run.get("stopped_by") == "callback":  # short of the limits that its settings name
+            settings["stopped_by"] = "callback"
     for run, settings in zip(runs, described, strict=True):
         key = json.dumps(settings, sort_keys=True)
         group = groups.setdefault(key, Group(settings))

@@ -13,14 +13,16 @@ def label(groups: list[Group]) -> None:
     values = {group: chosen[group] | group.settings for group in groups}
     keys = list(dict.fromkeys([*_CHOICES, *(key for group in groups for key in (*group.settings, *chosen[group]))]))
     readable = [known for known in values.values() if "unreadable" not in known]
-    varying = {key for key in keys if not key.startswith("env.") and len({known.get(key) for known in readable}) > 1}
+    varying = _varying(keys, readable)
     tasks = by_task(groups)
     for siblings in tasks:
         if path := siblings[0].settings.get("unreadable"):
             siblings[0].label, siblings[0].short_label, siblings[0].title = path, path, "unreadable"
             continue
         of_task = _task_differences(siblings, keys)
-        shown = {group: varying & chosen[group].keys() for group in siblings}
+        # What a task's groups share, such as a budget, belongs to the task and not to their labels.
+        here = varying if len(siblings) == 1 else _varying(keys, [values[group] for group in siblings])
+        shown = {group: (here | varying & {*_CHOICES}) & chosen[group].keys() for group in siblings}
         wanted = set().union(*shown.values())
         order = sorted(keys, key=lambda key: (key not in _CHOICES, key not in of_task, key not in wanted))
         _tell_apart(siblings, order, values, shown)
@@ -33,6 +35,10 @@ def label(groups: list[Group]) -> None:
             opponent = f" against {settings['env.opponent']}" if "env.opponent" in settings else ""
             changes = _words(settings, [key for key in of_task if key != "env.opponent"])
             group.title = f"{settings['env.id']}{opponent} {changes}".rstrip()
+
+
+def _varying(keys: list[str], among: list[dict[str, str]]) -> set[str]:
+    return {key for key in keys if not key.startswith("env.") and len({known.get(key) for known in among}) > 1}
 
 
 def _task_differences(siblings: list[Group], keys: list[str]) -> list[str]:
@@ -70,13 +76,26 @@ def _words(settings: dict[str, str], keys: list[str]) -> str:
 def matching(groups: list[Group], pattern: str) -> list[Group]:
     """Those with that label; or else those that have each of its words as a setting, or in their label as a value."""
 
-    def has_words(group: Group) -> bool:
-        known = group.chosen() | group.settings
-        words = {*(_words(known, [key]) for key in known), *group.label.split()}
-        return set(pattern.split()) <= words | {word.partition("=")[2] for word in group.label.split()}
+    def has_word(group: Group, word: str) -> bool:
+        key, _, value = word.rpartition("=") if "=" not in word else word.partition("=")
+        in_labels = (part.partition("=")[::2] for text in (group.label, *group.former_labels) for part in text.split())
+        known = [*in_labels, *((group.chosen() | group.settings).items() if key else ())]
+        return any(_is_key(key, name) and _is_value(value, text) for name, text in known)
 
-    exact = [group for group in groups if pattern in (group.label, group.short_label)]
-    return exact or (list(filter(has_words, groups)) if pattern.strip() else [])
+    exact = [group for group in groups if pattern in (group.label, group.short_label, *group.former_labels)]
+    return exact or [group for group in groups if pattern.strip() and all(has_word(group, w) for w in pattern.split())]
+
+
+def _is_key(typed: str, key: str) -> bool:
+    """Its last part is enough, as in sigma=0.1."""
+    return not typed or f".{key.removesuffix('.name')}".endswith(f".{typed.lstrip('+').removesuffix('.name')}")
+
+
+def _is_value(typed: str, text: str) -> bool:
+    try:
+        return float(typed) == float(text)
+    except ValueError:
+        return typed == text != ""
 
 
 def no_such_group(option: str, pattern: str, groups: list[Group]) -> UsageError:
@@ -95,7 +114,7 @@ def rename(groups: list[Group], renamings: list[str]) -> None:
                 texts |= dict.fromkeys(found, renaming[at + 1 :])
                 break
         else:
-            raise no_such_group("--label", renaming, groups)
+            raise no_such_group("--label takes LABEL=TEXT, and", renaming, groups)
     for members in environments:
         for alike in sorted_out(members, lambda group: texts.get(group, group.short_label)):
             if len(alike) > 1:
@@ -104,4 +123,4 @@ def rename(groups: list[Group], renamings: list[str]) -> None:
                     "Add what tells them apart."
                 )
     for group, text in texts.items():
-        group.label = group.short_label = text
+        group.former_labels, group.label, group.short_label = (group.label, group.short_label), text, text

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 import gymnasium as gym
 import numpy as np
 
+from evorun.compute.generators import seed_global_generators
 from evorun.environments.making import EnvMaker, guarded, step_limit
 from evorun.environments.measures import ACTIONS_KEPT, Measures, has_bounds, share_at_bounds
 from evorun.environments.rewards import reward_of, survival_bonus_reader
-from evorun.environments.seeding import made_with_seed, seed_global_generators, seed_own_generators
+from evorun.environments.seeding import made_with_seed, seed_own_generators
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.interface import Episodes
@@ -33,9 +34,10 @@ class Arena:
     def __init__(self, env_maker: EnvMaker, spec: PolicySpec) -> None:
         self._env_maker, self._obeys_masks = env_maker, spec.masked is not None
         self._actions, self._actions_kept = spec.action_space, ACTIONS_KEPT * has_bounds(spec.action_space)
-        env = made_with_seed(env_maker.make, 0)
+        self._is_stock = env_maker.is_stock
+        env = self._made(0)
         self._env, self._step_limit = guarded(env), step_limit(env)
-        self._reuse, self._is_stock = env_maker.is_reusable(env), env_maker.is_stock(env)
+        self._reuse = env_maker.is_reusable(env)
 
     def episode(self, seed: int, max_steps: int) -> Episode:
         """Yields each observation with its mask or None, and is sent the action."""
@@ -60,12 +62,15 @@ class Arena:
         at_bounds = share_at_bounds(self._actions, actions) if actions else math.nan
         return Played(total, length, survival_bonus, masked, at_bounds, measures.means())
 
+    def _made(self, seed: int) -> gym.Env[Any, Any]:
+        return self._env_maker.make() if self._is_stock else made_with_seed(self._env_maker.make, seed)
+
     def _clean_env(self, seed: int) -> gym.Env[Any, Any]:
-        if self._reuse:
-            seed_global_generators(seed)
-        else:
+        if not self._reuse:
             self._env.close()
-            self._env = guarded(made_with_seed(self._env_maker.make, seed))
+            self._env = guarded(self._made(seed))
+        elif not self._is_stock:
+            seed_global_generators(seed)
         if not self._is_stock:
             seed_own_generators(self._env, seed)
         return self._env

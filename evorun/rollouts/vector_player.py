@@ -8,10 +8,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from evorun.compute.arrays import HOST, Array
+from evorun.compute.generators import seed_global_generators
 from evorun.environments.making import EnvSpec
 from evorun.environments.measures import VectorMeasures, has_bounds, share_at_bounds
 from evorun.environments.rewards import BONUS_KEYS
-from evorun.environments.seeding import made_with_seed, seed_global_generators
+from evorun.environments.seeding import made_with_seed
 from evorun.policies.actions import decoder, masked
 from evorun.policies.masks import MASK_KEY, allowed_rows, info_of
 from evorun.policies.normalizer import Normalizer

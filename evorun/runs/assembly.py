@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from evorun.compute import generators
 from evorun.compute.arrays import HOST, placed
-from evorun.compute.borrowing import global_generators
 from evorun.compute.placement import Compute
 from evorun.config.checks import component_class
 from evorun.config.schema import Config
@@ -21,7 +21,7 @@ from evorun.strategies import Strategy
 from evorun.support.errors import UsageError
 
 
-@global_generators()
+@generators.given_back()
 def build_learner(
     config: Config,
     workers: int,

@@ -99,6 +99,10 @@ def policy_only(checkpoint: Checkpoint) -> Checkpoint:
     return {**checkpoint, "learner": {"policy": checkpoint["learner"]["policy"]}, "best": None, _POLICY_ONLY: True}
 
 
+def save_best(folder: Path, checkpoint: Checkpoint) -> None:
+    write(folder / BEST, policy_only(checkpoint))
+
+
 def save_snapshot(folder: Path, checkpoint: Checkpoint) -> None:
     write(_file(folder, SNAPSHOT, checkpoint), policy_only(checkpoint))
 

@@ -1,10 +1,12 @@
 """Telling from a run's rows that it cannot learn, and saying so once."""
 
-import logging
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from evorun.config.schema import Config
+from evorun.learners.figures import INFO
+from evorun.tasks.task import OUTCOMES
 
 Row = dict[str, Any]
 _GENERATIONS = 3  # in a row, for a sign to count
@@ -13,7 +15,6 @@ _SATURATED = 0.95
 _MUCH_SHORTER = 0.7
 # Their reward is a cost for each step until the goal, so shorter episodes are the aim.
 _RACES = ("Acrobot-", "MountainCar-", "CliffWalking", "Taxi-")
-_log = logging.getLogger(__name__)
 
 
 class Doctor:
@@ -25,7 +26,7 @@ class Doctor:
         if not (config.env.is_game or config.env.id.startswith(_RACES)):
             self._signs.append(self._quitting)
 
-    def examine(self, row: Row) -> None:
+    def findings(self, row: Row) -> Iterator[str]:
         first = self._first = self._first or row
         if not (row.keys() >= _NEEDED and first.keys() >= _NEEDED) or "draw_share" in row:
             return
@@ -35,13 +36,13 @@ class Doctor:
             elif (streak := self._streaks[sign] + 1) < _GENERATIONS:
                 self._streaks[sign] = streak
             else:
-                _log.warning("%s", finding)
+                yield finding
                 self._signs = [other for other in self._signs if other != sign]
 
     def _ties(self, row: Row, first: Row) -> str | None:
         """Mirrored members that tie in pairs leave no gradient, however much the pairs' episodes differ."""
-        is_stuck = row.get("gradient_norm", self._has_elites or row.get("update_norm")) == 0
-        if (row["return_std"] and not is_stuck) or _has_risen(row, first):
+        is_stuck = row.get("gradient_norm", row.get("update_norm")) == 0 and not self._has_elites
+        if (row["return_std"] and not is_stuck) or _has_risen(row, first) or _success(row) == 1:
             return None
         return (
             f"Every member ties with those that it is compared with, at a return of about {row['return_mean']:.4g}, so "
@@ -54,21 +55,25 @@ class Doctor:
             return None
         return (
             f"{row['actions_at_bounds']:.0%} of the actions sit at their bounds, where small changes of the policy do "
-            "nothing. Lower strategy.sigma or optimizer.lr, and keep policy.normalize=true."
+            "nothing. Lower strategy.sigma or tuning.step_size, and keep policy.normalize=true."
         )
 
     def _quitting(self, row: Row, first: Row) -> str | None:
         shortening = row["length_mean"] / first["length_mean"]
         if shortening > _MUCH_SHORTER or first["return_mean"] >= 0:
             return None
-        succeeds_more = any(row.get(key, 0) > (first.get(key) or 0) for key in ("info/is_success", "info/success"))
-        if succeeds_more or not 0.9 * shortening <= row["return_mean"] / first["return_mean"] <= 0.8:
+        success, share_left = _success(row), row["return_mean"] / first["return_mean"]
+        if (success or 0) > (_success(first) or 0) or not 0.9 * shortening <= share_left <= 0.8:
             return None
         return (
             f"The return rises only because episodes end sooner, after {row['length_mean']:.3g} steps instead of "
-            f"{first['length_mean']:.3g}: each step costs as much as before. If they end in failure, reward each step "
-            'alive, or charge for the end. If they end at the goal, all is well; info["is_success"] tells evorun so.'
-        )
+            f"{first['length_mean']:.3g}: each step costs as much as before. Reward each step alive, or charge "
+            "for failing."
+        ) + ' If they end at the goal, all is well; info["is_success"] tells evorun so.' * (success is None)
+
+
+def _success(row: Row) -> float | None:
+    return next((row[INFO + name] for name in OUTCOMES if INFO + name in row), None)
 
 
 def _has_risen(row: Row, first: Row) -> bool:

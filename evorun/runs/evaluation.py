@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.compute.borrowing import global_generators
 from evorun.compute.devices import usable_device
 from evorun.config.checks import check_config
 from evorun.config.conditions import differences, under_conditions
@@ -52,6 +51,7 @@ class Evaluation:
     std: float
     returns: NDArray[np.float64] = field(repr=False)
     lengths: NDArray[np.int64] = field(repr=False)
+    generation: int  # of the policy
     measures: dict[str, float]
     changes: dict[str, tuple[Any, Any]]
     tally: dict[str, float] = field(repr=False)  # of a game's wins, draws, losses and points
@@ -74,7 +74,7 @@ class Trained:
             update={"env": with_model_found(config.env) if config.env.xml_checksum else config.env}
         )
         self.saved_policy: dict[str, Any] = checkpoint["learner"]["policy"]
-        self._opponent = checkpoint["opponent"]
+        self._opponent, self.generation = checkpoint["opponent"], checkpoint["progress"]["generation"]
 
     def under(self, overrides: list[Setting]) -> "Trained":
         """The same policy in a changed task. One that it cannot play is refused."""
@@ -85,8 +85,7 @@ class Trained:
             if any(key == "env.opponent" for key, *_ in overrides):
                 changed._opponent = trained_opponent(changed.config.env, self._trust)
             changed.problem = problem_of(changed.config, changed._opponent)
-        with global_generators():
-            changed.problem.require_playable(self.saved_policy)
+        changed.problem.require_playable(self.saved_policy)
         return changed
 
     def policy(self) -> Policy:
@@ -116,7 +115,7 @@ class Trained:
                 _log.warning("%s of the policy's inputs were NaN or infinite.", f"{non_finite_inputs:,}")
         with np.errstate(invalid="ignore", over="ignore"):
             figures = *mean_and_stderr(played.returns), float(played.returns.std())
-        return Evaluation(*figures, played.returns, played.lengths, measures, self.changes, tally)
+        return Evaluation(*figures, played.returns, played.lengths, self.generation, measures, self.changes, tally)
 
 
 def trained_opponent(env: Env, trust: bool) -> dict[str, Any] | None:
@@ -140,7 +139,8 @@ def _open_checkpoint(run: Path, which: str) -> checkpoints.Checkpoint:
     if which in ("best", "last"):
         found = (checkpoints.best if which == "best" else checkpoints.latest)(folder.checkpoints)
         if found is None:
-            raise NoCheckpoint(f"{run} has no {which} checkpoint yet. Train it with evorun resume.")
+            fix = "Try again in a few seconds" if folder.is_being_written() else "Train it with evorun resume"
+            raise NoCheckpoint(f"{run} has no {which} checkpoint yet. {fix}.")
         return found
     if which.isdecimal() and len(which) < 200:
         kept = checkpoints.numbered(folder.checkpoints) | checkpoints.numbered(folder.checkpoints, checkpoints.SNAPSHOT)

@@ -23,6 +23,7 @@ from evorun.runs.scoring import score_of
 from evorun.support.errors import Diverged, RunError, UsageError
 
 _GRACE_SECONDS = 2  # past `stop.seconds`, for the generation under way to finish
+_BEST_SECONDS = 3  # between writes of a new best policy, so that a live run can be evaluated
 _log = logging.getLogger(__name__)
 
 
@@ -38,7 +39,8 @@ class Loop:
         saved: checkpoints.Checkpoint | None,
     ) -> None:
         self._folder, self._config, self._learner, self._opponent = folder, config, learner, opponent
-        self._progress, self._best, self._watch, self._was_called_off = Progress(), None, Watch(), False
+        self._progress, self._best, self._watch = Progress(), None, Watch()
+        self._was_called_off = self._is_reporting = False
         if saved:
             self._progress, self._best = Progress(**saved["progress"]), saved["best"]
             learner.load_state_dict(snapshot(saved["learner"]))
@@ -50,7 +52,7 @@ class Loop:
         with interrupts.deferred(), watched(self._watch), Trackers(folder.path, self._config) as trackers:
             reporter.started(folder.path, self._config, details, progress, self._watch)
             try:
-                logged = progress.generation - bool(progress.open_row)
+                logged = progress.generation - bool(progress.open_row and not self._limit_reached())
                 with contextlib.closing(MetricsLog(folder.metrics_file, logged)) as self._metrics:
                     trackers.start()
                     self._train(reporter)
@@ -61,7 +63,7 @@ class Loop:
                 raise
             except Exception as error:
                 outcome = {"status": "failed", "error": str(error)}
-                if isinstance(error, OSError):
+                if isinstance(error, OSError) and not self._is_reporting:  # a callback's own stays as it is
                     raise RunError(f"Cannot write the run's files: {error}. Its checkpoints are whole.") from error
                 raise
             finally:
@@ -103,10 +105,14 @@ class Loop:
                 self._snapshot_if_due()
                 self._keep_if_best(self._validate())
         while not self._limit_reached():
-            doctor.examine(row := self._generation())
-            self._was_called_off = reporter.advanced(row)
+            for finding in doctor.findings(row := self._generation()):
+                reporter.warned(finding)
+            self._is_reporting = True
+            self._was_called_off, self._is_reporting = reporter.advanced(row), False
             if time.perf_counter() - self._saved_at >= self._config.checkpoint.every_seconds:
                 self._save()
+            elif self._best is not self._best_on_disk and time.perf_counter() - self._best_saved_at > _BEST_SECONDS:
+                self._save_best()
 
     def _validation_is_due(self) -> bool:
         """By the generation's number alone, so that where a run stops has no effect on later ones."""
@@ -183,11 +189,13 @@ class Loop:
                 raise Diverged
             self._save()
         except (Diverged, UsageError):
-            if self._best:
-                checkpoints.write(
-                    self._folder.checkpoints / checkpoints.BEST, checkpoints.policy_only(self._checkpoint(**self._best))
-                )
+            self._save_best()
             raise
+
+    def _save_best(self) -> None:
+        if self._best:
+            checkpoints.save_best(self._folder.checkpoints, self._checkpoint(**self._best))
+        self._best_on_disk, self._best_saved_at = self._best, time.perf_counter()
 
     def _checkpoint(self, progress: dict[str, Any], learner: dict[str, Any]) -> checkpoints.Checkpoint:
         fixed = {"config": self._config.plain(), "backend": self._learner.backend, "opponent": self._opponent}
@@ -198,7 +206,8 @@ class Loop:
         checkpoint = self._checkpoint(asdict(self._progress), self._learner.state_dict())
         checkpoints.save(self._folder.checkpoints, checkpoint, self._config.checkpoint.keep)
         self._folder.write_summary(self._summary("running"))
-        self._saved_at = time.perf_counter()
+        self._saved_at = self._best_saved_at = time.perf_counter()
+        self._best_on_disk = self._best
 
     def _summary(self, status: str, **details: Any) -> dict[str, Any]:
         progress = self._progress

@@ -57,4 +57,6 @@ class Reporter(Protocol):
     def advanced(self, row: dict[str, Any]) -> bool:
         """Whether the run is to finish here."""
 
+    def warned(self, message: str) -> None: ...
+
     def ended(self, summary: dict[str, Any]) -> None: ...

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evorun.compute.borrowing import global_generators
+from evorun.compute import generators
 from evorun.config.schema import Eval
 from evorun.learners.base import Learner
 
 _GROWTH = 4
 
 
-@global_generators()
+@generators.given_back()
 def score_of(learner: Learner, policy: dict[str, Any], wanted: Eval, workers: int) -> dict[str, Any]:
     """With a time limit, whole rounds of episodes while they fit. A deadline would keep only the short ones."""
     episodes, limit, started = range(wanted.score_episodes), wanted.score_seconds, time.perf_counter()

@@ -133,7 +133,12 @@ def _is_complete(folder: RunFolder, config: Config, saved: checkpoints.Checkpoin
     reached = f"{folder.path} has already reached stop.{limit}={getattr(config.stop, limit):.10g}"
     if config.stop.model_dump() != before["stop"] and any(key.startswith("stop.") for key, *_ in overrides):
         raise UsageError(f"{reached}. To go on, give a higher stop.generations, stop.steps or stop.seconds.")
-    _log.info("%s. To go on, give a higher limit, such as stop.generations=%d.", reached, 2 * progress.generation)
+    higher = (
+        f"stop.generations={2 * progress.generation}"
+        if limit == "score"
+        else f"stop.{limit}={2 * getattr(config.stop, limit):.10g}"
+    )
+    _log.info("%s. To go on, give a higher limit, such as %s.", reached, higher)
     return True
 
 

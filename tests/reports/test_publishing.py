@@ -83,6 +83,9 @@ def test_each_environment_is_compared_with_its_own_baseline_and_a_threshold():
     assert (sgd["reached"], sgd["steps_to_threshold"], sgd["seconds_to_threshold"]) == (2, 30, 1.5)
     assert (adam["reached"], adam["steps_to_threshold"]) == (1, None)
     assert compared("all --baseline adam") == compared("all --baseline optimizer=adam")
+    renamed = evorun("compare all --baseline adam --label adam=A --label sgd=S --columns improvement --format markdown")
+    assert "| S | 0.83 | " in renamed.stdout
+    assert "Add --threshold" in refused("compare all --columns iqm,threshold")
     assert "optimizer=adam; optimizer=sgd" in refused("compare all --baseline ranger")
     assert "names both" in refused("compare all --baseline strategy=es")
 
@@ -115,6 +118,16 @@ def test_labels_show_what_was_chosen_and_not_what_followed(lines, labels, record
     for file in Path().rglob("origin.json"):  # as in a released run
         file.unlink()
     assert [len(label.split()) for label in compared("all")] == [1] * len(lines)
+
+
+def test_what_a_tasks_groups_share_is_no_part_of_their_labels():
+    for sigma in (1, 2):
+        fake_runs(f"all/a{sigma}", f"env=pendulum stop.generations=40 strategy.sigma={sigma}")
+        fake_runs(f"all/b{sigma}", f"env=acrobot stop.generations=70 strategy.sigma={sigma}")
+    assert {label.partition(" ")[2] for label in compared("all --baseline sigma=1")} == {
+        "strategy.sigma=1.0",
+        "strategy.sigma=2.0",
+    }
 
 
 TEXTS = ["=1+1", "@SUM(A1);-2", "50% & $x_1^2$ {a} #1 \\end ~", "[b]*a*|<i> `c` _d_", 'σ=0.1, "--"', "two\nlines"]

@@ -52,7 +52,7 @@ def test_threads_blocks_and_neighbours_change_no_bit(monkeypatch):
     rollouts = CompiledRollouts(env, spec, 3, "float32")
     assert_same_bits(rollouts.play(population, Seeds(5, 2), normalizer), expected)
     alone = rollouts.play(population.part(7, 8), Seeds(5, 2), normalizer)
-    assert_same_bits(alone, [column[14:16] for column in expected])
+    assert_same_bits(alone, expected.mapped(lambda column: column[14:16]))
     many = rollouts.play(population.part(0, 2), Seeds(5, 300), normalizer)
     monkeypatch.setattr(compiled, "_BLOCK_WORK", 1)
     assert_same_bits(rollouts.play(population.part(0, 2), Seeds(5, 300), normalizer), many)

@@ -72,6 +72,7 @@ def test_what_would_change_the_run_or_mean_nothing_is_refused():
         "env.id=CartPole-v1": "spaces",
         "+env.kwargs.gravity=3": "gravity",
         "env.action_nois=1": "env.action_noise",
+        "env.vary.g=null": "did not vary g",
         "env.action_noise=-1": "cannot be -1",
         "env.wrappers=[gymnasium.wrappers.NormalizeReward]": "Remove NormalizeReward",
         "+env.kwargs.g=1,2 --video out.gif": "one episode",
@@ -95,6 +96,8 @@ def test_lists_of_values_and_sweeps_give_tables():
         ("8", table[2]["mean"]),
         ("12", table[3]["mean"]),
     ]
+    pooled = evorun("eval runs/sweep +env.kwargs.g=8,12 --episodes 2 --format markdown").stdout.splitlines()[-1]
+    assert pooled.startswith(f"| env.kwargs.g=12 | 2 | {(table[1]['mean'] + table[3]['mean']) / 2:.1f} |")
     for file in Path("runs/sweep/0/checkpoints").iterdir():
         file.unlink()
     result = evorun("eval runs/sweep --episodes 1 --min-score=-1e9", code=1)
@@ -123,6 +126,7 @@ def test_snapshots_hold_each_nth_policy_also_across_a_resume():
     assert sorted(file.stem[-2:] for file in Path("run/checkpoints").glob("policy-*")) == ["00", "03", "06", "09"]
     assert played("run --checkpoint 6") == played("six --checkpoint last")
     assert np.array_equal(load_policy("run", 10).parameters, load_policy("run", "last").parameters)
+    assert [row["generation"] for row in played("run --checkpoint 3,last")] == [3, 10]
     assert "Nearest: 3, 4, 6, 9" in refused("eval run --checkpoint 5")
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import time
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +17,13 @@ from rollout_cases import setting
 from evorun import load_policy
 from evorun.cli import display
 from evorun.cli.chart import Chart
+from evorun.compute.watching import OutOfTime
 from evorun.compute.workers import WorkerPool
 from evorun.config.compose import compose
+from evorun.config.files import Setting
+from evorun.config.resuming import with_overrides
 from evorun.environments.making import EnvSpec
+from evorun.learners.evolution import EvolutionLearner
 from evorun.policies.policy import Policy
 from evorun.rollouts.compiled import CompiledRollouts
 from evorun.rollouts.interface import Seeds
@@ -166,8 +171,30 @@ def test_a_slow_generation_shows_progress_ends_on_time_and_goes_on_exactly(episo
     assert outcome("run") == outcome("whole")
 
 
+def test_a_generation_whose_validation_is_cut_keeps_its_row_until_that_is_done(monkeypatch):
+    validate, calls = EvolutionLearner.validate, []
+
+    def third_is_late(learner):
+        if len(calls) == 2:
+            time.sleep(0.5)
+            raise OutOfTime
+        calls.append(learner)
+        return validate(learner)
+
+    with monkeypatch.context() as slowed:
+        slowed.setattr(EvolutionLearner, "validate", third_is_late)
+        evorun(f"train {SMALL} stop.seconds=0.5 --out run")
+    evorun("resume run eval.score_episodes=2")
+    assert ["eval_return" in row for row in rows("run")] == [True, False]
+    assert "such as stop.seconds=1." in evorun("resume run").stderr
+    evorun("resume run stop.generations=3 eval.score_episodes=1")
+    evorun(f"train {SMALL} stop.generations=3 --out whole")
+    assert outcome("run") == outcome("whole")
+
+
 def test_a_time_limit_bounds_the_score_unless_its_episodes_are_given():
     assert compose(["stop.seconds=600"]).eval.score_seconds == 60
+    assert with_overrides(compose(["stop.seconds=5"]), [Setting("stop.seconds", 600)]) == compose(["stop.seconds=600"])
     assert compose(["stop.seconds=600", "eval.score_episodes=100"]).eval.score_seconds is None
     said = evorun(
         f"train {SMALL} eval.score_episodes=50 eval.score_seconds=0 stop.generations=1 workers=1 --out run"

@@ -96,6 +96,7 @@ def test_eval_plays_what_a_user_would_with_load_policy():
             expected[-1] += reward
     result = evaluation("run --episodes 3 --seed 7")
     assert result.pop("stderr") == pytest.approx(np.std(expected) / 2**0.5)
+    assert result.pop("generation") == summary("run")["best_generation"]
     assert result.pop("changes") == result.pop("measures") == {}
     assert result == {"mean": np.mean(expected), "std": np.std(expected), "returns": expected, "lengths": [200] * 3}
     assert evaluation("run --episodes 3 --seed 7 --backend compiled")["returns"] == pytest.approx(expected, rel=0.01)

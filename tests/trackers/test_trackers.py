@@ -76,12 +76,14 @@ def test_wandb_has_one_run_with_the_config_the_rows_and_the_score(monkeypatch):
 
 @pytest.mark.parametrize("logger", ["mlflow", "wandb"])
 def test_a_server_that_never_answers_changes_nothing(logger, monkeypatch):
-    monkeypatch.setattr(trackers, "PATIENCE_SECONDS", 6)
+    monkeypatch.setattr(trackers, "PATIENCE_SECONDS", 10)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         for name in ("MLFLOW_TRACKING_URI", "WANDB_BASE_URL"):
             monkeypatch.setenv(name, f"http://127.0.0.1:{silent.getsockname()[1]}")
         monkeypatch.setenv("WANDB_MODE", "online")
         monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
         assert "The run is not affected" in evorun(f"{TRAIN} loggers=[{logger}] --out run").stderr
+        silent.settimeout(0)
+        silent.accept()[0].close()  # it got as far as calling
     evorun(f"{TRAIN} --out plain")
     assert outcome("run") == outcome("plain")
