@@ -10,7 +10,7 @@ MOST_GENERATIONS = 10_000
 
 
 def main() -> None:
-    sys.path.append(str(ROOT / "tests"))
+    sys.path.append(str(ROOT / "tests/strategies"))
     cases = importlib.import_module("test_adaptive_strategies")
     header("Function", "Form", "evorun", "`cmaes`", "Ratio")
     for separable in (False, True):

@@ -40,7 +40,8 @@ _COMMON = ("checkpoint.every_seconds=0.1", "workers=2")  # so that many signals 
 _PHASES = ("start-up", "training", "scoring")
 _FAULTS = ("unequal", "unsaved", "orphans", "stray files", "bad exits")
 _OWN_FILE = re.compile(
-    r"\.lock|config\.yaml|metrics\.jsonl|summary\.json|overrides\.txt|sweep\.json|multirun\.yaml|best\.pt|generation-\d+\.pt"
+    r"\.lock|config\.yaml|metrics\.jsonl|summary\.json|origin\.json|overrides\.txt|sweep\.json|multirun\.yaml|"
+    r"best\.pt|generation-\d+\.pt"
 )
 _PATIENCE_SECONDS = 60
 

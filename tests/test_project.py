@@ -14,6 +14,8 @@ from helpers import ROOT, evorun, example, finish, launch, summary
 from packaging.requirements import Requirement
 
 from evorun.compute.devices import usable_device
+from evorun.config.multirun import Multirun
+from evorun.config.sources import Sources
 from evorun.support.errors import UsageError
 
 
@@ -132,3 +134,17 @@ def test_the_evaluator_example_searches():
     exec(example("docs/games.md"), names)
     assert names["move"] in range(9)
     assert names["statistics"].cache_misses > 10
+
+
+@pytest.mark.parametrize(
+    ("name", "tuned", "jobs"), [("optimizers", "tuning.step_size", 15), ("crossover", "strategy.sigma", 6)]
+)
+def test_the_studys_chosen_values_are_inside_the_grids_that_its_page_shows(name, tuned, jobs):
+    grid = re.search(rf"{name}.yaml {tuned}=(\S+)", (ROOT / "docs/study.md").read_text())[1].split(",")
+    sources = Sources([ROOT / f"docs/examples/study/{name}.yaml"])
+    sweep = Multirun(["seed=201"], sources)
+    chosen = [sweep.recipe.draft(0, lines).chosen()[tuned] for lines in sweep.known_jobs()]
+    assert len(chosen) == jobs
+    assert set(chosen) <= set(map(float, grid[1:-1]))
+    tuning = Multirun([f"{tuned}={grid[0]}"], sources)
+    assert tuning.recipe.draft(0, tuning.known_jobs()[0]).checked().stop.steps == 1e7

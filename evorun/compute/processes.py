@@ -46,6 +46,13 @@ def start_module(module: str, **variables: str) -> subprocess.Popen[bytes]:
     return process
 
 
+def give_way() -> None:
+    """For a process from `start_module`. Linux may first share the cores among sessions, and it leads one."""
+    os.nice(19)
+    with contextlib.suppress(OSError):
+        Path("/proc/self/autogroup").write_text("19")
+
+
 def _end_group_after(process: subprocess.Popen[bytes], lifeline: int) -> None:
     """A child that it leaves behind would also hold its pipes open, and so hide its death."""
     process.wait()

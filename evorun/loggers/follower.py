@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from evorun.compute.processes import give_way
 from evorun.loggers.base import Logger, Tracked
 from evorun.support.errors import UsageError
 from evorun.support.files import write_atomically
@@ -67,7 +68,7 @@ def _batches(metrics: BinaryIO) -> Iterator[list[dict[str, Any]]]:
 def main() -> None:
     signs = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    os.nice(19)
+    give_way()
     name, run = pickle.load(sys.stdin.buffer)
     try:
         follow(name, run, lambda wait: bool(select.select([0], [], [], wait)[0]), lambda: print(file=signs))
