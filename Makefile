@@ -6,7 +6,7 @@ BIN := .venv/bin
 PEERS := .venv-peers
 PEER_LIST := benchmarks/peers/requirements.txt
 
-.PHONY: setup run test test-games test-physics test-gpu test-gpu-simulated test-cluster test-trackers lint smoke bench bench-gpu clean
+.PHONY: setup bytecode run test test-games test-physics test-gpu test-gpu-simulated test-cluster test-trackers lint smoke bench bench-gpu clean
 
 setup: .venv/.installed
 
@@ -25,10 +25,14 @@ run: .venv/.core
 	@$(BIN)/evorun train $(ARGS) || { code=$$?; [ $$code != 2 -o -e .venv/.installed ] || \
 	echo "No extra is installed yet. make setup adds them all, and $(BIN)/pip install adds one." >&2; exit $$code; }
 
-test: setup
+# Tests start hundreds of processes, which must not each compile our source where Python writes no bytecode.
+bytecode: setup
+	$(BIN)/python -m compileall -q evorun
+
+test: bytecode
 	$(BIN)/pytest -n auto $(ARGS)
 
-test-games: setup
+test-games: bytecode
 	$(BIN)/pytest -n auto tests/games $(ARGS)
 
 test-physics: setup

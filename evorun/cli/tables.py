@@ -20,35 +20,13 @@ _RESULTS = {"gens": ("generations", "{:,}".format), "steps": ("env_steps", count
 _NUMBERS = ("seed", *_RESULTS, "score")
 # The last of these is the first to leave a narrow table, for a line below its row.
 _BY_WORTH = (
-    "run",
-    "job",
-    "status",
-    "score",
-    "started",
-    "settings",
-    "name",
-    "env",
-    "method",
-    "seed",
-    "time",
-    "steps",
-    "gens",
-    "tags",
+    *("run", "job", "status", "score", "started", "settings", "name"),
+    *("env", "method", "seed", "time", "steps", "gens", "tags"),
 )
 _BELOW = {"seed": "seed {}", "gens": "generation {}", "steps": "{} steps", "tags": "tags: {}", "score": "score {}"}
 _IN_JSON = (
-    "name",
-    "tags",
-    "status",
-    "env",
-    "method",
-    "seed",
-    "generations",
-    "env_steps",
-    "seconds",
-    "score",
-    "score_stderr",
-    "chosen",
+    *("name", "tags", "status", "env", "method", "seed", "chosen"),
+    *("generations", "env_steps", "seconds", "score", "score_stderr"),
 )
 
 

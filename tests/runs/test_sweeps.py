@@ -73,7 +73,7 @@ def test_resume_finishes_interrupted_and_unstarted_jobs(launcher, number, code):
     finish(process, code)
     wait_until(lambda: all_gone(children))
     assert {summary(f"sweep/{job}")["status"] for job in started} == {"interrupted"}
-    assert "pending" in evorun("list sweep").stdout.splitlines()[-1]
+    assert "pending" in listed("list sweep")[-1]
 
     limit = max(summary(f"sweep/{job}")["generations"] for job in started) + 5
     evorun(f"resume sweep stop.generations={limit}")
