@@ -33,6 +33,7 @@ jobs:
       - run: make lint
       - run: make test
       - run: make test-games
+      - run: make test-sweeps
       - run: make test-physics
       - run: make test-gpu-simulated
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0  # for a network namespace
@@ -54,5 +55,6 @@ jobs:
       - run: make smoke
       - run: make test
       - run: make test-games
+      - run: make test-sweeps
       - run: make test-physics
       - run: make test-gpu-simulated

@@ -20,6 +20,7 @@ from helpers import (
     hang_after_three_rows,
     hanging_workers,
     launch,
+    listed,
     outcome,
     refused,
     summary,
