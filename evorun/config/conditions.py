@@ -45,7 +45,7 @@ def _refuse_other_than_the_task(key: str, is_game: bool) -> None:
     if is_game and key != "env.opponent":
         raise UsageError(f"Of a game's settings, eval can change only env.opponent, and not {key}.")
     if not is_game and key == "env.opponent":
-        raise UsageError("env.opponent is only for games.")
+        raise UsageError("This is not a two-player game, so it has no opponent.")
     if not key.startswith("env.") or key in _DERIVED:
         instead = {"env": "env.id=ID", "seed": "--seed", "device": "--device", "backend": "--backend"}.get(key)
         hint = "--episodes" if key.startswith("eval.") else instead

@@ -73,6 +73,14 @@ def test_an_own_compiled_or_vector_task_reaches_the_workers(ray_at, env_id, back
     assert outcome("far") == outcome("near")
 
 
+def test_a_slow_generation_is_abandoned_on_time_and_the_cluster_still_scores(ray_at):
+    shutil.copy(ROOT / "tests/data/ailing_envs.py", ".")
+    slow = "env.id=ailing_envs:Corridor-v0 +env.kwargs.pause=0.1 env.max_steps=2 strategy.population=2000"
+    said = evorun(f"train {TOY} {slow} stop.seconds=1 {ray_at} --out run").stderr
+    assert 0 < int(re.search(r"Generation 1 was cut short by stop.seconds, after (\d+) of 2000", said)[1]) < 2000
+    assert (summary("run")["status"], summary("run")["score"]) == ("finished", -2)
+
+
 def test_an_own_model_reaches_the_workers(ray_at):
     model = Path(gymnasium.__file__).parent / "envs/mujoco/assets/inverted_pendulum.xml"
     Path("own.xml").write_text(model.read_text().replace("0 0 -9.81", "0 0 -3"))

@@ -59,7 +59,7 @@ class GpuTensor(torch.Tensor):
 def _operate(func, args, kwargs):
     tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, torch.Tensor)]
     from_gpu, asked = any(isinstance(tensor, GpuTensor) for tensor in tensors), kwargs.get("device")
-    to_gpu = asked.type != "cpu" if asked else from_gpu
+    to_gpu = asked.type not in ("cpu", "meta") if asked else from_gpu
     if not (from_gpu or to_gpu):
         return func(*args, **kwargs)
 

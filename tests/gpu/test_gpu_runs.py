@@ -171,7 +171,7 @@ class PoolInThisProcess(WorkerPool):
     def start(self):
         pass
 
-    def map(self, method, requests):
+    def map(self, method, requests, episodes=()):
         make, arguments = self._recipe
         return [getattr(make(*arguments), method)(*request) for request in requests]
 

@@ -1,7 +1,7 @@
 """Episodes that are set aside and taken up again, which only the robots' kernels do."""
 
 import numpy as np
-from rollout_cases import setting
+from rollout_cases import column_pairs, setting
 
 from evorun.environments.making import EnvSpec
 from evorun.rollouts.compiled import CompiledRollouts
@@ -21,4 +21,4 @@ def test_episodes_that_take_turns_have_the_same_bits(monkeypatch):
     whole = played(1, 1)
     assert whole.lengths.min() < 10 < whole.lengths.max() == 30
     for turns, threads in [(4, 1), (16, 2), (30, 2), (30, 7), (7, 8)] * 3:
-        assert all(map(np.array_equal, played(turns, threads), whole))
+        assert all(np.array_equal(*pair) for pair in column_pairs(played(turns, threads), whole))

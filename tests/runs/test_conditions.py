@@ -76,7 +76,7 @@ def test_what_would_change_the_run_or_mean_nothing_is_refused():
         "env.action_noise=-1": "cannot be -1",
         "env.wrappers=[gymnasium.wrappers.NormalizeReward]": "Remove NormalizeReward",
         "+env.kwargs.g=1,2 --video out.gif": "one episode",
-        "--opponent random": "only for games",
+        "--opponent random": "not a two-player game",
         "--json --format csv": "Leave one out",
     }.items():
         assert words in refused(f"eval run {overrides}")
