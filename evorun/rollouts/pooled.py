@@ -44,10 +44,11 @@ class PooledRollouts(Rollouts):
         requests = self._requests(population.to(HOST), seeds, shares, self._pool.share(normalizer.to(HOST)))
         started, sizes = time.perf_counter(), [len(share.members) * len(share.episodes) for share in shares]
         played = Episodes.joined(self._pool.map("play", requests, sizes))
-        if len(played.returns) >= 2 * self._pool.count:  # or most of the time may have been spent waiting
-            each = (time.perf_counter() - started) * self._pool.count / len(played.returns)
+        count, workers = len(played.returns), self._pool.count
+        each = (time.perf_counter() - started) * min(workers, count) / count
+        self._most = math.ceil(_MOST_SECONDS / each)
+        if count >= 2 * workers:  # or most of the time may have been spent waiting
             self._unit = self._least_episodes * math.ceil(_LEAST_SECONDS / (each * self._least_episodes))
-            self._most = math.ceil(_MOST_SECONDS / each)
         return played
 
     def _requests(
