@@ -10,11 +10,13 @@ import numpy as np
 from evorun.cli import console, tables
 from evorun.cli.console import score
 from evorun.config.overrides import single_run_settings
+from evorun.learners.figures import INFO
 from evorun.problems.base import Request
 from evorun.reports.formats import Sheet
 from evorun.reports.statistics import interquartile_mean
 from evorun.runs.evaluation import Evaluation, Trained
 from evorun.runs.folder import to_json
+from evorun.support.nested import as_typed
 from evorun.tasks.task import OUTCOMES
 
 
@@ -55,20 +57,11 @@ def _over_seeds(pairs: list[tuple[Case, Evaluation]]) -> Sheet:
 
 
 def changes_in_words(cases: list[Case]) -> str:
-    def text(value: Any) -> str:
-        return (
-            "not set"
-            if value is None
-            else value
-            if isinstance(value, str)
-            else json.dumps(value, separators=(",", ":"))
-        )
-
     changes: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
     for case in cases:
         for key, pair in case.trained.changes.items():
             for seen, value in zip(changes.setdefault(key, ({}, {})), pair, strict=True):
-                seen[text(value)] = None
+                seen["not set" if value is None else as_typed(value)] = None
     if not changes:
         return "Nothing differs from training."
     lines = (f"{key} is {', '.join(now)} (in training: {', '.join(then)})" for key, (then, now) in changes.items())
@@ -96,7 +89,7 @@ def _record(case: Case, result: Evaluation) -> dict[str, Any]:
         "std": result.std,
         "length_mean": float(result.lengths.mean()),
     }
-    measures = {f"info/{name}": value for name, value in result.measures.items()}
+    measures = {INFO + name: value for name, value in result.measures.items()}
     return {
         "label": case.label,
         "group": case.group,

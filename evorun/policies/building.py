@@ -1,7 +1,6 @@
 """The policy that a configuration describes."""
 
 import itertools
-import json
 from typing import Any
 
 import gymnasium as gym
@@ -17,6 +16,7 @@ from evorun.policies.policy import Policy, PolicySpec
 from evorun.policies.whitening import MAX_WHITENED_INPUTS
 from evorun.support.errors import UsageError
 from evorun.support.keys import derive_key
+from evorun.support.nested import as_typed
 
 
 def policy_spec(config: Config, env: gym.Env[Any, Any], more_outputs: int = 0) -> PolicySpec:
@@ -69,14 +69,10 @@ def initial_model(config: Config, spec: PolicySpec, source: Policy | None) -> nn
     return build_module(spec.network, parameters=Layout(seeded).read().numpy())
 
 
-def _as_typed(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
-
-
 def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
     if source.reads != target.reads and source.observation_space.shape == target.observation_space.shape:
         raise UsageError(
-            f"init_from: that policy reads other inputs. To match it, add policy.reads={_as_typed(source.reads)}"
+            f"init_from: that policy reads other inputs. To match it, add policy.reads={as_typed(source.reads)}"
         )
     had, needs = ((spec.network.inputs, spec.network.outputs) for spec in (source, target))
     if had != needs:
@@ -89,5 +85,5 @@ def _check_fits(source: PolicySpec, target: PolicySpec, config: Config) -> None:
     old, new = (
         {**spec.network.options, "normalize": spec.normalize, "whiten": spec.whiten} for spec in (source, target)
     )
-    if fixes := [f"policy.{key}={_as_typed(old[key])}" for key in old if old[key] != new.get(key)]:
+    if fixes := [f"policy.{key}={as_typed(old[key])}" for key in old if old[key] != new.get(key)]:
         raise UsageError(f"init_from: that run has another policy. To match it, add {' '.join(fixes)}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from evorun.runs.listing import describe_run, find_runs
 from evorun.support.errors import UsageError
-from evorun.support.nested import leaves
+from evorun.support.nested import as_typed, leaves
 
 _NO_EFFECT_ON_SCORES = (
     *("seed", "workers", "device", "cluster", "checkpoint", "import_from", "format_version"),
@@ -39,7 +39,7 @@ class Group:
         for run in self.scored + self.unscored:
             for key, value in run["chosen"].items():
                 if _matters(key):
-                    values[key].add(_text(value))
+                    values[key].add(as_typed(value))
         return {
             key: self.settings.get(key, min(texts))
             for key, texts in values.items()
@@ -97,12 +97,10 @@ def _matters(key: str) -> bool:
     return key not in _NO_EFFECT_ON_SCORES and key.partition(".")[0] not in _NO_EFFECT_ON_SCORES
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)
-
-
 def _settings(config: dict[str, Any]) -> dict[str, str]:
-    return {key: _text(value) for key, value in leaves(config) if _matters(key) and value is not None and value != {}}
+    return {
+        key: as_typed(value) for key, value in leaves(config) if _matters(key) and value is not None and value != {}
+    }
 
 
 def _drop_needless_model_checksums(described: list[dict[str, str]]) -> None:

@@ -121,9 +121,10 @@ def save(folder: Path, checkpoint: Checkpoint, keep: int) -> None:
         write(folder / BEST, best)
     else:
         (folder / BEST).unlink(missing_ok=True)
-    old = [file for number, file in numbered(folder).items() if number <= generation][keep:]
+    whole, snapshots = numbered(folder), numbered(folder, SNAPSHOT)
+    old = [file for number, file in whole.items() if number <= generation][keep:]
     # Those ahead are damaged, or they would be in use; or they are snapshots of work that is being done again.
-    ahead = [file for kind in (WHOLE, SNAPSHOT) for n, file in numbered(folder, kind).items() if n > generation]
+    ahead = [file for number, file in [*whole.items(), *snapshots.items()] if number > generation]
     for file in [*ahead, *old]:
         file.unlink()
 

@@ -1,5 +1,6 @@
 """Nested plain data, as in configurations and checkpoints."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -26,3 +27,8 @@ def is_plain(value: Any) -> bool:
     if type(value) in (dict, list, tuple):
         return all(map(is_plain, value.values() if isinstance(value, dict) else value))
     return type(value) in (bool, int, float, str, type(None))
+
+
+def as_typed(value: Any) -> str:
+    """A setting's value, as an override would give it."""
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), default=str)

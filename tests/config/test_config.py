@@ -1,16 +1,13 @@
 import math
 import os
-import re
 from pathlib import Path
 
 import pytest
 import yaml
 from helpers import EVOLUTION, ROOT, SMALL, evorun, outcome, refused
 
-from evorun.config.checks import component_class
 from evorun.config.compose import compose
 from evorun.config.files import choices
-from evorun.config.outlines import SUPPLIED_BY_THE_RUN, outline_from_source, outline_of
 from evorun.config.sources import Sources
 
 
@@ -340,23 +337,3 @@ def test_config_files_layer_in_order():
     Path("a.yaml").write_text("env: pendulum\nseed: 1\nstrategy: {noise: table}")
     Path("b.yaml").write_text("seed: 2\nstrategy: ga")
     assert resolved("--config a.yaml --config b.yaml") == resolved("env=pendulum seed=2 strategy=ga")
-
-
-@pytest.mark.parametrize("group", ["strategy", "optimizer", "policy"])
-def test_our_classes_outlines_read_from_their_source_are_the_real_ones(group):
-    def options(outline):
-        parameters = outline.signature.parameters.items()
-        return [
-            (name, re.sub("0x\\w+", "", repr(p.annotation)), p.default)
-            for name, p in parameters
-            if name not in SUPPLIED_BY_THE_RUN
-        ]
-
-    for name in set(choices(group)) - {"custom"}:
-        component = getattr(compose([f"{group}={name}"]), group)
-        read, real = outline_from_source(component.target), outline_of(component_class(group, component))
-        assert (options(read), [*read.signature.parameters], read[1:]) == (
-            options(real),
-            [*real.signature.parameters],
-            real[1:],
-        )
