@@ -1,11 +1,12 @@
 defaults: [game, _self_]
 
 id: connect_four
-kwargs: {egocentric_obs_tensor: true}  # the mover's pieces come first, so one network serves both seats
+kwargs: {egocentric_obs_tensor: true}  # planes by whose turn it is, so one network serves both seats
 
 tuned:
   alphazero:
     env: {opponent: "mcts:1000"}
-    strategy: {simulations: 48, replay_size: 100000}
-    eval: {every: 10, episodes: 64}
+    policy: {hidden: [256, 256, 256]}
+    strategy: {games: 2048, lockstep: 16, replay_size: 400000, symmetries: [left_right]}
+    eval: {every: 20, episodes: 64}
     stop: {generations: 40}

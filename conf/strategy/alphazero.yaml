@@ -1,18 +1,24 @@
 # @package _global_
 strategy:
   _target_: evorun.learners.alphazero.AlphaZero
-  games: 256
-  lockstep: 32
+  games: 1024
+  lockstep: 8
+  search: gumbel
   simulations: 32
   match_simulations: 100
+  candidates: 16
+  value_scale: 0.3
   exploration: 1.5
   root_noise: 0.25
   temperature: 1.0
   sampled_moves: 12
-  search_value_share: 0.5
-  replay_size: 50000
-  batch_size: 256
-  reuse: 6.0
+  search_value_share: 0.0
+  result_decay: 0.3
+  symmetries: []
+  replay_size: 100000
+  batch_size: 512
+  reuse: 2.0
+  averaging: 0.0
   cache_size: 16384
 
 tuning:

@@ -3,7 +3,8 @@
 import random
 
 from evorun.games.players import Player
-from evorun.games.rules import State, resolve_chance
+from evorun.games.positions import State
+from evorun.games.rules import resolve_chance
 
 
 def play(player: Player, seat: int) -> None:

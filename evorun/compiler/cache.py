@@ -23,7 +23,7 @@ import platformdirs
 from numpy.typing import NDArray
 
 from evorun.compiler.key import key_and_data
-from evorun.compiler.target import ENTRY_POINT, NUMBA_SETTINGS, Target, argument_types, host_machine
+from evorun.compiler.target import ENTRY_POINT, NUMBA_SETTINGS, RecordKind, Target, argument_types, host_machine
 from evorun.compute.processes import start_module
 from evorun.support.errors import RunError, UsageError
 from evorun.support.files import write_atomically
@@ -31,6 +31,7 @@ from evorun.support.files import write_atomically
 Kernel = Callable[..., None]
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _CACHE_BYTES = 200e6  # some thousand kernels
+_SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
 _log = logging.getLogger(__name__)
 _loading = threading.Lock()
 _address_of: Any = (ctypes.c_char * 0).from_buffer
@@ -45,7 +46,7 @@ def load_kernel(build: Callable[..., Kernel], *arguments: Any) -> Kernel:
 class Compiled(NamedTuple):
     code: bytes  # a pickled list of object files for the host, or PTX
     data: dict[str, bytes]
-    parameters: list[type]
+    parameters: list[Any]
 
 
 def compiled(build: Callable[..., Kernel], arguments: tuple[Any, ...], target: Target) -> Compiled:
@@ -122,8 +123,7 @@ def _load(build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     for symbol, table in tables.items():
         llvm.add_symbol(symbol, table.ctypes.data)  # which holds until the next kernel is loaded
     engine.finalize_object()
-    scalars: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
-    parameters: list[Any] = [scalars.get(kind) or _ArrayOf(kind) for kind in kinds]
+    parameters = [ctypes.c_void_p if isinstance(k, RecordKind) else _SCALARS.get(k) or _ArrayOf(k) for k in kinds]
     kernel: Any = ctypes.CFUNCTYPE(None, *parameters)(engine.get_function_address(ENTRY_POINT))
     kernel.engine, kernel.tables = engine, tables  # so that they live as long
     return kernel
@@ -135,6 +135,23 @@ def with_arguments(kernel: Any, *arguments: Any) -> Callable[[], None]:
     call: Any = functools.partial(ctypes.cast(kernel, ctypes.CFUNCTYPE(None)), *converted)
     call.arguments = arguments  # so that they live as long
     return call
+
+
+def packed(record: Any) -> Any:
+    """A named tuple as a kernel's argument, which is then as quick to pass as one number."""
+    structure = _structure_of(type(record))
+    fields = zip(structure.arrays, record, strict=True)
+    words = structure(*(ctypes.addressof(array.from_param(value)) if array else value for array, value in fields))
+    words.record = record  # so that its arrays live as long
+    return ctypes.byref(words)
+
+
+@functools.cache
+def _structure_of(record: Any) -> Any:
+    kinds = argument_types(record)
+    fields = [(name, _SCALARS.get(kind, ctypes.c_void_p)) for name, kind in zip(record._fields, kinds, strict=True)]
+    arrays = [None if kind in _SCALARS else _ArrayOf(kind) for kind in kinds]
+    return type(record.__name__, (ctypes.Structure,), {"_fields_": fields, "arrays": arrays})
 
 
 class _ArrayOf:

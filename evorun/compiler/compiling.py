@@ -27,7 +27,7 @@ from evorun.compiler import linking, lowering, program_lowering, ptx  # noqa: F4
 from evorun.compiler.cache import cached
 from evorun.compiler.front_end import stop_numba_at_ir
 from evorun.compiler.key import kernel_key
-from evorun.compiler.target import ENTRY_POINT, Target, argument_types, host_machine
+from evorun.compiler.target import ENTRY_POINT, RecordKind, Target, argument_types, host_machine
 from evorun.support.errors import UsageError
 
 # No fastmath: its no-NaN assumption would delete the checks for an episode that blew up.
@@ -55,7 +55,9 @@ def _typeof_inlined(function: FunctionType, _context: Any) -> Any:
     return types.Dispatcher(_jit(function))
 
 
-def _numba_type(kind: type) -> Any:
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, RecordKind):
+        return types.CPointer(types.BaseTuple.from_types(list(map(_numba_type, kind.fields)), kind.record))
     if kind in (int, float):
         return numba.typeof(kind())
     return types.CPointer(numba.from_dtype(np.dtype(kind)))

@@ -41,7 +41,7 @@ def key_and_data(kernel: Callable[..., None], target: Target) -> tuple[str, dict
     The data is what it leaves out, by symbol.
     """
     contents = _Contents()
-    key = _digest((_toolchain(target), argument_types(kernel), contents.function(kernel)))
+    key = _digest((_toolchain(target), contents.value(argument_types(kernel)), contents.function(kernel)))
     return key, {symbol: data.packed() for symbol, data in contents.data.items()}
 
 

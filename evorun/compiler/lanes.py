@@ -22,6 +22,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Floats: TypeAlias = Annotated[NDArray[np.float32], np.float32]
 Doubles: TypeAlias = Annotated[NDArray[np.float64], np.float64]
 Integers: TypeAlias = Annotated[NDArray[np.int64], np.int64]
+Indices: TypeAlias = Annotated[NDArray[np.int32], np.int32]
+Words: TypeAlias = Annotated[NDArray[np.uint32], np.uint32]
+Bits: TypeAlias = Annotated[NDArray[np.uint64], np.uint64]
+# On the host, `tuple[Record]` is a named tuple of such arrays, ints and floats. The caller passes it `packed`.
 
 
 def inlined(function: Function) -> Function:
@@ -107,6 +111,16 @@ def negate(mask: Mask) -> Mask:
 
 def any_lane(mask: Mask) -> bool:
     return bool(mask)
+
+
+def lane_bits(mask: Mask) -> int:
+    """Lane l is bit l, for up to 64 lanes."""
+    return int(mask)
+
+
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest bit that is set. One must be."""
+    return (bits & -bits).bit_length() - 1
 
 
 def lane_value(values: Lanes, lane: int) -> Any:

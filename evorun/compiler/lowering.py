@@ -229,6 +229,16 @@ def _any_lane(emit: Emitter, mask: Any) -> Any:
     return emit.builder.icmp_unsigned("!=", emit.builder.bitcast(mask, bits), bits(0))
 
 
+@primitive(lanes.lane_bits, lambda mask: None if mask.is_spread else (types.int64, mask))
+def _lane_bits(emit: Emitter, mask: Any) -> Any:
+    return emit.builder.zext(emit.builder.bitcast(mask, ir.IntType(mask.type.count)), ir.IntType(64))
+
+
+@primitive(lanes.lowest_bit, lambda _: (types.int64, types.int64))
+def _lowest_bit(emit: Emitter, bits: Any) -> Any:
+    return emit.builder.cttz(bits, ir.IntType(1)(1))
+
+
 @primitive(lanes.lane_value, lambda kind, _: _common(kind) and (kind.element, kind, types.intp))
 def _lane_value(emit: Emitter, values: Any, lane: Any) -> Any:
     if emit.kinds[0].is_spread:

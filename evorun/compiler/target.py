@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 import llvmlite.binding as llvm
 
@@ -13,10 +13,21 @@ WARP_REGISTERS = 200 * WARP  # that can hold weights, of 255 for each thread
 NUMBA_SETTINGS = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0"}  # the compiler's environment
 
 
-def argument_types(kernel: Callable[..., None]) -> list[type]:
-    """`int`, `float`, or an array's element type, for each of a kernel's parameters."""
-    annotations = [parameter.annotation for parameter in inspect.signature(kernel).parameters.values()]
-    return [getattr(annotation, "__metadata__", [annotation])[0] for annotation in annotations]
+class RecordKind(NamedTuple):
+    record: type
+    fields: list[Any]
+
+
+def argument_types(kernel: Callable[..., Any]) -> list[Any]:
+    """`int`, `float`, an array's element type or a `RecordKind`, for each of a kernel's parameters."""
+    return [_kind(parameter.annotation) for parameter in inspect.signature(kernel).parameters.values()]
+
+
+def _kind(annotation: Any) -> Any:
+    if get_origin(annotation) is tuple:
+        (record,) = get_args(annotation)
+        return RecordKind(record, argument_types(record))
+    return getattr(annotation, "__metadata__", [annotation])[0]
 
 
 def host_machine() -> Any:

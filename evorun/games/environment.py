@@ -8,7 +8,8 @@ import numpy as np
 
 from evorun.games.matches import opening
 from evorun.games.players import Player, legal_moves
-from evorun.games.rules import Encoder, resolve_chance
+from evorun.games.positions import Encoder
+from evorun.games.rules import resolve_chance
 
 
 class GameEnv(gym.Env[Any, Any]):
@@ -22,7 +23,6 @@ class GameEnv(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         assert seed is not None
-        self._opponent.forget()
         self._state = opening(self._game, seed, self._opponent.deterministic)
         self._generator, self._seat = random.Random(seed), seed % 2
         return self._until_our_turn()
@@ -39,8 +39,7 @@ class GameEnv(gym.Env[Any, Any]):
         resolve_chance(state, self._generator)
         while not state.is_terminal():
             if state.current_player() == self._seat:
-                position = self._encoder.position(state)
-                return self._encoder.inputs([position])[0], legal_moves(self._game, position.actions)
+                return self._encoder.inputs(state), legal_moves(self._game, state.legal_actions())
             state.apply_action(self._opponent.move(state, self._generator))
             resolve_chance(state, self._generator)
         return self._ended

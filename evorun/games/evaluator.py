@@ -1,10 +1,10 @@
 """Values and priors of positions from one network: cached, batched, and safe to share among threads."""
 
 import copy
+import math
 import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,9 +14,16 @@ from torch import Tensor, nn
 
 from evorun.config.options import Count, Whole, checked
 from evorun.games.batching import Batcher, Closed
-from evorun.games.cache import ShardedCache
-from evorun.games.rules import Encoder, Game, Position, State
-from evorun.games.search import Evaluation
+from evorun.games.cache import Cache
+from evorun.games.forward import Forward, forward_of
+from evorun.games.positions import HITS, MISSES, UNKNOWN, Batch, Encoder, Game, State
+
+_ROUND_ROWS = 8  # torch prepares its operations anew for each size of batch
+
+
+class Evaluation(NamedTuple):
+    value: float  # in [−1, 1], for the player to move
+    prior: tuple[float, ...]  # in the order of the legal actions
 
 
 class Statistics(NamedTuple):
@@ -30,9 +37,11 @@ class Statistics(NamedTuple):
         return sum(size * count for size, count in self.batch_sizes.items()) / max(1, self.batch_sizes.total())
 
 
-class _Weights(NamedTuple):
-    version: int
-    replicas: list[nn.Module]  # one a device, never changed: an update makes new ones
+class _Version(NamedTuple):
+    """An update makes a new one, so an answer that was under way goes into a cache that is no longer read."""
+
+    forwards: list[Forward]  # one a device
+    cache: Cache
 
 
 class PolicyValueEvaluator:
@@ -55,28 +64,34 @@ class PolicyValueEvaluator:
     ) -> None:
         if not devices:
             raise ValueError("devices must name at least one device")
-        self.encoder, self._batch_size = Encoder(game), batch_size
-        self._outputs, self._max_utility = game.num_distinct_actions() + 1, game.max_utility()
+        self.encoder, self._batch_size, self._cache_size = Encoder(game), batch_size, cache_size
         self._devices, self._busy = list(devices), [0] * len(devices)
-        self._weights = _Weights(0, [copy.deepcopy(network).to(device).eval() for device in devices])
-        self._cache: ShardedCache[Evaluation] = ShardedCache(cache_size, cache_shards)
-        self._batcher = Batcher(self.compute, batch_size, runners, queue_size)
+        self._network = copy.deepcopy(network).eval()
+        self._version = self._version_of(self._network)
+        self._batcher = Batcher(self._gathered, batch_size, runners, queue_size)
+        self._hits = self._misses = 0
         self._batch_sizes: Counter[int] = Counter()
-        self._lock = threading.Lock()
+        self._lock, self._of_thread = threading.Lock(), threading.local()
 
     def inference(self, state: State) -> Evaluation:
         """For a state with a player to move. Calls from many threads are gathered into batches."""
-        position = self._position(state)
-        if known := self.lookup(position):
-            return known
-        return self.compute([position])[0] if self._batch_size == 1 else self._batcher.ask(position)
+        batch = self._filled([state])
+        version = self._look_up(batch)
+        if batch.counts[UNKNOWN] and self._batch_size > 1:
+            return self._batcher.ask(state)
+        self._compute(batch, version)
+        return _evaluation(batch, 0)
 
     def inference_many(self, states: Sequence[State]) -> list[Evaluation]:
         """The same for a whole list, in the caller's thread and with no wait."""
-        positions = list(map(self._position, states))
-        known = list(map(self.lookup, positions))
-        computed = iter(self.compute([position for position, hit in zip(positions, known, strict=True) if not hit]))
-        return [hit or next(computed) for hit in known]
+        if not states:
+            return []
+        self.answer(batch := self._filled(states))
+        return [_evaluation(batch, row) for row in range(len(states))]
+
+    def answer(self, batch: Batch, padded: bool = True) -> None:
+        """The same in place, for a search. If its batches never depend on timing, they need not be `padded`."""
+        self._compute(batch, self._look_up(batch), padded)
 
     def evaluate(self, state: State) -> NDArray[np.float64]:
         """Both players' expected returns, in the game's own units."""
@@ -85,7 +100,7 @@ class PolicyValueEvaluator:
         if state.is_chance_node():
             outcomes = state.chance_outcomes()
             return np.sum([chance * self.evaluate(_likeliest(state.child(o))) for o, chance in outcomes], axis=0)
-        value = self.inference(state).value * self._max_utility
+        value = self.inference(state).value * self.encoder.game.max_utility()
         return np.array([value, -value] if state.current_player() == 0 else [-value, value])
 
     def prior(self, state: State) -> list[tuple[int, float]]:
@@ -95,21 +110,22 @@ class PolicyValueEvaluator:
 
     def update_weights(self, weights: Mapping[str, Tensor]) -> None:
         """From a `state_dict`. No call that starts after this returns gets an answer of the old weights."""
-        replicas = copy.deepcopy(self._weights.replicas)
-        for replica in replicas:
-            replica.load_state_dict(weights)
-        with self._lock:
-            self._weights = _Weights(self._weights.version + 1, replicas)
-        self._cache.clear()
+        network = copy.deepcopy(self._network)
+        network.load_state_dict(weights)
+        self._version = self._version_of(network)
 
     def statistics(self) -> Statistics:
         with self._lock:
-            return Statistics(*self._cache.counts(), self._batch_sizes.copy())
+            return Statistics(self._hits, self._misses, len(self._version.cache), self._batch_sizes.copy())
 
     def reset_statistics(self) -> None:
         with self._lock:
-            self._cache.reset_counts()
+            self._hits = self._misses = 0
             self._batch_sizes.clear()
+
+    def clear_cache(self) -> None:
+        with self._lock:
+            self._version.cache.clear()
 
     def close(self) -> None:
         self._batcher.close()
@@ -120,46 +136,61 @@ class PolicyValueEvaluator:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def lookup(self, position: Position) -> Evaluation | None:
-        # With the version in the key, an answer that was under way during an update is never found.
-        return self._cache.get((self._weights.version, position))
+    def _version_of(self, network: nn.Module) -> _Version:
+        shape, actions = self.encoder.shape, self.encoder.game.num_distinct_actions()
+        forwards = [forward_of(copy.deepcopy(network).to(d), shape, actions + 1, d) for d in self._devices]
+        return _Version(forwards, Cache(self._cache_size, math.prod(shape), actions))
 
-    def compute(self, positions: list[Position]) -> list[Evaluation]:
-        """Ask the network about each distinct position, and cache the answers."""
-        weights = self._weights
-        rows: dict[Position, int] = {}
-        places = [rows.setdefault(position, len(rows)) for position in positions]
-        distinct, answers = list(rows), []
-        for start in range(0, len(distinct), self._batch_size):
-            batch = distinct[start : start + self._batch_size]
-            answers += _evaluations(self._forward(weights, batch), batch)
-        for position, answer in zip(distinct, answers, strict=True):
-            self._cache.put((weights.version, position), answer)
-        return [answers[place] for place in places]
-
-    def _position(self, state: State) -> Position:
+    def _filled(self, states: Sequence[State]) -> Batch:
         if self._batcher.closed:
             raise Closed
-        if state.current_player() < 0:
+        if any(state.current_player() < 0 for state in states):
             raise ValueError("no player is to move in this state; `evaluate` and `prior` take any state")
-        return self.encoder.position(state)
+        return self._own_batch(states)
 
-    def _forward(self, weights: _Weights, batch: list[Position]) -> NDArray[np.float32]:
-        # Always a full batch: a row's rounding depends on the batch's size, and sizes depend on timing.
-        inputs = torch.from_numpy(self.encoder.inputs(batch, self._batch_size))
+    def _own_batch(self, states: Sequence[State]) -> Batch:
+        batch = getattr(self._of_thread, "batch", None)
+        if batch is None or batch.room < len(states):
+            batch = self._of_thread.batch = Batch(self.encoder, len(states))
+        batch.fill(states)
+        return batch
+
+    def _gathered(self, states: list[State]) -> list[Evaluation]:
+        batch = self._own_batch(states)
+        self._compute(batch, self._look_up(batch, counted=False))  # each has been, in its own thread
+        return [_evaluation(batch, row) for row in range(len(states))]
+
+    def _look_up(self, batch: Batch, counted: bool = True) -> _Version:
         with self._lock:
-            device = self._busy.index(min(self._busy))
-            self._busy[device] += 1
-            self._batch_sizes[len(batch)] += 1
-        try:
-            with torch.inference_mode():
-                outputs: NDArray[np.float32] = weights.replicas[device](inputs.to(self._devices[device])).cpu().numpy()
-        finally:
+            (version := self._version).cache.look_up(batch)
+            if counted:
+                self._hits += batch.counts[HITS]
+                self._misses += batch.counts[MISSES]
+        return version
+
+    def _compute(self, batch: Batch, version: _Version, padded: bool = True) -> None:
+        """A row's rounding can depend on its batch's size, which padding holds still."""
+        if not (unknown := batch.counts[UNKNOWN]):
+            return
+        for start in range(0, unknown, self._batch_size):
+            size = min(unknown - start, self._batch_size)
             with self._lock:
-                self._busy[device] -= 1
-        if outputs.shape != (self._batch_size, self._outputs):
-            raise ValueError(f"the network must return [batch, {self._outputs}], not {list(outputs.shape)}")
-        return outputs
+                device = self._busy.index(min(self._busy))
+                self._busy[device] += 1
+                self._batch_sizes[size] += 1
+            try:
+                rows = self._batch_size if padded else size + -size % _ROUND_ROWS
+                version.forwards[device](batch, start, start + size, rows)
+            finally:
+                with self._lock:
+                    self._busy[device] -= 1
+        with self._lock:
+            version.cache.enter(batch)
+
+
+def _evaluation(batch: Batch, row: int) -> Evaluation:
+    positions = batch.positions
+    return Evaluation(positions.values.item(row), tuple(positions.priors[batch.moves_of(row)].tolist()))
 
 
 def _likeliest(state: Any) -> Any:
@@ -167,17 +198,3 @@ def _likeliest(state: Any) -> Any:
     while state.is_chance_node():
         state.apply_action(max(state.chance_outcomes(), key=lambda outcome: outcome[1])[0])
     return state
-
-
-def _evaluations(outputs: NDArray[np.float32], batch: list[Position]) -> list[Evaluation]:
-    """A softmax over each row's legal actions, for all rows at once."""
-    counts = np.array([len(position.actions) for position in batch])
-    ends = counts.cumsum()
-    starts, rows = ends - counts, np.arange(len(batch)).repeat(counts)
-    logits = outputs[rows, np.fromiter(chain.from_iterable(position.actions for position in batch), np.intp)]
-    odds = np.exp(logits - np.maximum.reduceat(logits, starts)[rows])
-    priors = tuple((odds / np.add.reduceat(odds, starts)[rows]).tolist())
-    values = np.tanh(outputs[: len(batch), -1]).tolist()
-    return [
-        Evaluation(v, priors[start:end]) for v, start, end in zip(values, starts.tolist(), ends.tolist(), strict=True)
-    ]

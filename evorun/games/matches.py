@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from evorun.compute.workers import Pool
 from evorun.games.players import LOCKSTEP, Player
-from evorun.games.rules import Game, State, has_chance, resolve_chance
-from evorun.games.search import Thinking, in_lockstep
+from evorun.games.positions import Game, State
+from evorun.games.rules import has_chance, resolve_chance
 
 _DISTINCT_OPENINGS = 50
 _Z_95 = 1.959964
@@ -44,16 +44,16 @@ def opening(game: Game, seed: int, both_deterministic: bool) -> State:
     return state
 
 
-def _one_game(player: Player, opponent: Player, seed: int) -> Thinking[tuple[float, int]]:
-    state = opening(player.game, seed, player.deterministic and opponent.deterministic)
-    generator, seat, moves = random.Random(seed), seed % 2, 0
-    resolve_chance(state, generator)
-    while not state.is_terminal():
-        mover = player if state.current_player() == seat else opponent
-        state.apply_action((yield from mover.think(state, generator)))
-        resolve_chance(state, generator)
-        moves += 1
-    return state.player_return(seat), moves
+class _Game:
+    def __init__(self, game: Game, seed: int, both_deterministic: bool) -> None:
+        self.state, self.generator = opening(game, seed, both_deterministic), random.Random(seed)
+        self.seat, self.moves = seed % 2, 0
+        resolve_chance(self.state, self.generator)
+
+    def play(self, action: int) -> None:
+        self.state.apply_action(action)
+        resolve_chance(self.state, self.generator)
+        self.moves += 1
 
 
 class Referee:
@@ -63,8 +63,14 @@ class Referee:
         self._opponent = opponent
 
     def match(self, player: Player, seeds: range) -> list[tuple[float, int]]:
-        self._opponent.forget()
-        return in_lockstep(_one_game(player, self._opponent, seed) for seed in seeds)
+        games = [_Game(player.game, seed, player.deterministic and self._opponent.deterministic) for seed in seeds]
+        while not all(game.state.is_terminal() for game in games):
+            for side, mover in enumerate((player, self._opponent)):
+                if turns := [game for game in games if game.state.current_player() == game.seat ^ side]:
+                    actions = mover.moves([game.state for game in turns], [game.generator for game in turns])
+                    for game, action in zip(turns, actions, strict=True):
+                        game.play(action)
+        return [(game.state.player_return(game.seat), game.moves) for game in games]
 
 
 def cohorts(first_seed: int, games: int, size: int = LOCKSTEP) -> list[range]:

@@ -9,8 +9,9 @@ import numpy as np
 
 from evorun.compute.arrays import HOST
 from evorun.games.own import is_in_python, rollout_search_move
-from evorun.games.rules import Encoder, Game, State
-from evorun.games.search import Thinking, in_lockstep, search
+from evorun.games.positions import Encoder, Game, State
+from evorun.games.rules import has_chance
+from evorun.games.search import Search, Settings
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import Policy
 from evorun.support.errors import UsageError
@@ -38,13 +39,9 @@ class Player:
     def move(self, state: State, generator: random.Random) -> int:
         raise NotImplementedError
 
-    def think(self, state: State, generator: random.Random) -> Thinking[int]:
-        """`move`, for a player who can wait for the network together with other games."""
-        yield from ()
-        return self.move(state, generator)
-
-    def forget(self) -> None:
-        """Drop what earlier games left behind, if it could affect later ones."""
+    def moves(self, states: Sequence[State], generators: Sequence[random.Random]) -> list[int]:
+        """In up to `LOCKSTEP` games at once."""
+        return list(map(self.move, states, generators))
 
     def reset(self) -> None:
         """As for Gymnasium policies, though a game's state holds all that matters."""
@@ -129,8 +126,7 @@ class ReflexPlayer(_NetworkPlayer):
         return ReflexPlayer, (self.game, self.policy)
 
     def move(self, state: State, generator: random.Random) -> int:
-        position = self._encoder.position(state)
-        return int(self.policy.act(self._encoder.inputs([position])[0], legal_moves(self.game, position.actions)))
+        return int(self.policy.act(self._encoder.inputs(state), legal_moves(self.game, state.legal_actions())))
 
 
 class SearchPlayer(_NetworkPlayer):
@@ -155,18 +151,18 @@ class SearchPlayer(_NetworkPlayer):
         return PolicyValueEvaluator(self.game, network, **{"devices": [self.device], **options})
 
     @cached_property
-    def _evaluator(self) -> "PolicyValueEvaluator":
-        return self.make_evaluator(batch_size=LOCKSTEP, cache_shards=1)
-
-    def forget(self) -> None:
-        self.__dict__.pop("_evaluator", None)
+    def _search(self) -> Search:
+        settings = Settings(self.simulations, self.exploration)
+        return Search(self.make_evaluator(batch_size=LOCKSTEP), settings, LOCKSTEP)
 
     def move(self, state: State, generator: random.Random) -> int:
-        return in_lockstep([self.think(state, generator)])[0]
+        return self.moves([state], [generator])[0]
 
-    def think(self, state: State, generator: random.Random) -> Thinking[int]:
-        root = yield from search(state, self._evaluator, self.simulations, self.exploration, generator)
-        return root.most_visited()
+    def moves(self, states: Sequence[State], generators: Sequence[random.Random]) -> list[int]:
+        self._search.run(
+            states, [generator.getrandbits(64) for generator in generators] if has_chance(self.game) else 0
+        )
+        return self._search.best_actions(len(states))
 
 
 def built_in_player(name: str, game: Game) -> Player:

@@ -1,19 +1,12 @@
-"""Loading an OpenSpiel game, and its states as the network sees them."""
+"""Loading an OpenSpiel game."""
 
 import copyreg
-import math
 import random
-import threading
-from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
 from evorun.games.own import blaming_game, is_in_python, registered_name
+from evorun.games.positions import Encoder, Game, State
 from evorun.support.errors import UsageError, require_extra, suggestion
-
-Game: TypeAlias = Any
-State: TypeAlias = Any
 
 
 def load_game(name: str, parameters: dict[str, Any]) -> Game:
@@ -78,11 +71,11 @@ def _try_out(game: Game) -> None:
         if state.is_terminal():
             state.player_return(0)
             return
-        position = encoder.position(state)
-        encoder.inputs([position])
-        if not position.actions or not all(0 <= action < game.num_distinct_actions() for action in position.actions):
-            raise ValueError(f"num_distinct_actions is {game.num_distinct_actions()}, but {position.actions} are legal")
-        state = state.child(generator.choice(position.actions))
+        encoder.inputs(state)
+        actions = tuple(state.legal_actions())
+        if not actions or not all(0 <= action < game.num_distinct_actions() for action in actions):
+            raise ValueError(f"num_distinct_actions is {game.num_distinct_actions()}, but {actions} are legal")
+        state = state.child(generator.choice(actions))
     raise ValueError(f"a game went on for {limit} moves, though max_game_length is {game.max_game_length()}")
 
 
@@ -94,41 +87,3 @@ def resolve_chance(state: State, generator: random.Random) -> None:
     while state.is_chance_node():
         outcomes, probabilities = zip(*state.chance_outcomes(), strict=True)
         state.apply_action(generator.choices(outcomes, probabilities)[0])
-
-
-class Position(NamedTuple):
-    """All that the network's answer depends on, and so the cache's key."""
-
-    observation: bytes
-    actions: tuple[int, ...]
-    player: int
-
-
-class Encoder:
-    """The network's input is the observation tensor, then a plane, or a number, for the player to move."""
-
-    def __init__(self, game: Game) -> None:
-        shape = game.observation_tensor_shape()
-        self._game, self._size = game, math.prod(shape)
-        self.shape = (shape[0] + 1, *shape[1:]) if len(shape) == 3 else (self._size + 1,)
-        self._of_thread = threading.local()
-
-    def position(self, state: State) -> Position:
-        observer = getattr(self._of_thread, "observer", None)
-        if observer is None:
-            from open_spiel.python.observation import make_observation
-
-            # It fills a buffer, which is four times as fast as `observation_tensor`'s list.
-            observer = self._of_thread.observer = make_observation(self._game)
-        player = state.current_player()
-        observer.set_from(state, player)
-        return Position(np.asarray(observer.tensor, np.float32).tobytes(), tuple(state.legal_actions()), player)
-
-    def inputs(self, positions: list[Position], rows: int | None = None) -> NDArray[np.float32]:
-        """One row a position, padded with zeros to `rows`."""
-        observations, _, players = zip(*positions, strict=True)
-        batch = np.zeros((rows or len(positions), math.prod(self.shape)), np.float32)
-        used = batch[: len(positions)]
-        used[:, : self._size] = np.frombuffer(b"".join(observations), np.float32).reshape(-1, self._size)
-        used[:, self._size :] = np.array(players)[:, None]
-        return batch.reshape(-1, *self.shape)

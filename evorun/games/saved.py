@@ -4,7 +4,7 @@ from typing import Any
 
 from evorun.compute.arrays import HOST
 from evorun.games.players import Player, ReflexPlayer, SearchPlayer
-from evorun.games.rules import Game
+from evorun.games.positions import Game
 from evorun.policies.saved import unpack_policy
 
 

@@ -1,148 +1,127 @@
-"""PUCT search (Silver et al. 2018), written as generators so that many searches can share each batch."""
+"""The one search, of many positions at once. Kernels walk the trees, and their leaves reach the network in batches."""
 
-import math
-import random
-from collections.abc import Generator, Iterable
-from typing import NamedTuple, Protocol, TypeAlias, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from evorun.games.rules import Encoder, Position, State
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-Result = TypeVar("Result")
-_CHANCE, _TERMINAL = -1, -4  # OpenSpiel's player numbers
+from evorun.compiler.cache import load_kernel, packed
+from evorun.games.expansion import expander_of
+from evorun.games.positions import WIDEST, Batch, State
+from evorun.games.roots import Roots, search_round_kernel, search_start_kernel
+from evorun.games.trees import NO_NODE, Leaves, Nodes
+
+if TYPE_CHECKING:
+    from evorun.games.evaluator import PolicyValueEvaluator
+
 _NOISE_CONCENTRATION = 10.0  # shared among the legal actions, which gives AlphaZero's α for chess, shogi and Go
+_BY_NODE = ("free", "players", "sizes", "totals", "values", "solved", "parents", "branches")
+_BY_EDGE = ("actions", "children", "visits", "priors", "means")
 
 
-class Evaluation(NamedTuple):
-    value: float  # in [−1, 1], for the player to move
-    prior: tuple[float, ...]  # in the order of the legal actions
+class Settings(NamedTuple):
+    """As in `Roots`. The defaults are those of a match."""
+
+    simulations: int
+    exploration: float
+    candidates: int = 0
+    value_scale: float = 0.0
+    noise_share: float = 0.0
+    temperature: float = 0.0
+
+    @property
+    def leaves_at_once(self) -> int:
+        """Of one tree."""
+        return max(1, min(self.candidates, self.simulations))
 
 
-class Evaluator(Protocol):
-    encoder: Encoder
+class Search:
+    """For up to that many `trees`. After `run`, `starting` has their positions and `roots` what was found."""
 
-    def lookup(self, position: Position) -> Evaluation | None: ...
+    def __init__(self, evaluator: "PolicyValueEvaluator", settings: Settings, trees: int, padded: bool = True) -> None:
+        self._evaluator, self._padded, room = evaluator, padded, trees * settings.leaves_at_once
+        self._start, self._advance = load_kernel(search_start_kernel), load_kernel(search_round_kernel)
+        self._expander = expander_of(evaluator.encoder.game)
+        self.starting, self._reached = Batch(evaluator.encoder, trees), Batch(evaluator.encoder, room)
+        self.roots = _roots(settings, trees, len(self.starting.positions.actions))
+        self._leaves = Leaves(np.zeros(1, np.int32), *np.zeros((4, room), np.int32))
+        self._packed_roots, self._packed_leaves = packed(self.roots), packed(self._leaves)
+        self._nodes = _no_nodes()
+        self._grow(room + 1, 1)
 
-    def compute(self, positions: list[Position]) -> list[Evaluation]: ...
+    def run(
+        self,
+        states: Sequence[State],
+        seeds: ArrayLike = 0,
+        subtrees: ArrayLike = NO_NODE,
+        noise: np.random.Generator | None = None,
+    ) -> None:
+        """`seeds` decide the dice within each tree. `subtrees` are from the last run, for the moves played since."""
+        starting, reached, leaves, count = self.starting, self._reached, self._leaves, len(states)
+        starting.fill(states)
+        self._evaluator.answer(starting, self._padded)
+        self.roots.nodes[:count], self.roots.streams[:count] = subtrees, seeds
+        self._draw_noise(noise, starting.positions.starts[: count + 1])
+        self._make_room(starting)
+        self._start(self._packed_nodes, self._packed_roots, starting.packed)
+        self._expander.plant(self.roots.nodes, states, starting)
+        leaves.count[0], leaf_count = 0, leaves.count.data
+        while True:
+            self._make_room(reached)
+            self._advance(self._packed_nodes, self._packed_roots, starting.packed, self._packed_leaves, reached.packed)
+            if not leaf_count[0]:
+                return
+            self._expander.reach(leaves, self._packed_leaves, reached)
+            self._evaluator.answer(reached, self._padded)
 
+    def best_actions(self, count: int) -> list[int]:
+        actions: list[int] = self.starting.positions.actions[self.roots.best[:count]].tolist()
+        return actions
 
-# Work that pauses whenever it needs the network, and ends with a result.
-Thinking: TypeAlias = Generator[tuple[Evaluator, Position], Evaluation, Result]
+    def _draw_noise(self, generator: np.random.Generator | None, starts: NDArray[np.int32]) -> None:
+        noise = self.roots.noise[: starts[-1]]
+        if generator and self.roots.candidates:
+            noise[:] = generator.gumbel(size=len(noise))
+        elif generator:
+            sizes = np.diff(starts)
+            generator.standard_gamma((_NOISE_CONCENTRATION / sizes).repeat(sizes), out=noise)
 
+    def _make_room(self, batch: Batch) -> None:
+        """For that batch's edges, and for one more round's leaves."""
+        is_full, nodes = self._free_count[0] < self._reached.room, self._nodes
+        if is_full or batch.counts[WIDEST] > nodes.width:
+            self._grow(nodes.capacity * (2 if is_full else 1), max(nodes.width, -(-batch.counts[WIDEST] // 8) * 8))
 
-def in_lockstep(tasks: Iterable[Thinking[Result]]) -> list[Result]:
-    """Advance each task until it needs the network, answer all at once, and repeat. No timing is involved."""
-    running, results = dict(enumerate(tasks)), {}
-    answers: dict[int, Evaluation | None] = dict.fromkeys(running)
-    while answers:
-        questions: dict[Evaluator, dict[int, Position]] = {}
-        for index, answer in answers.items():
-            try:
-                evaluator, position = running[index].send(answer)  # type: ignore[arg-type]
-                questions.setdefault(evaluator, {})[index] = position
-            except StopIteration as end:
-                results[index] = end.value
-        answers = {}
-        for evaluator, asked in questions.items():
-            answers.update(zip(asked, evaluator.compute(list(asked.values())), strict=True))
-    return [results[index] for index in running]
-
-
-class Node:
-    """`means` are for the player to move here; `value` is for player 0."""
-
-    __slots__ = ("actions", "children", "curiosity", "means", "player", "prior", "state", "total", "value", "visits")
-
-    def __init__(self, state: State) -> None:
-        self.state, self.player = state, state.current_player()
-
-    def expand(self, actions: tuple[int, ...], prior: tuple[float, ...], value: float) -> None:
-        self.actions, self.prior, self.value = actions, prior, -value if self.player == 1 else value
-        self.total = 0
-
-    def open(self) -> None:
-        """Make room for its moves' statistics. Most nodes are never passed through, and need none."""
-        count = len(self.actions)
-        self.children: list[Node | None] = [None] * count
-        self.visits, self.total = [0] * count, 1
-        self.means = [-self.value if self.player == 1 else self.value] * count  # untried: as good as the position
-        self.curiosity = list(self.prior)  # prior / (1 + visits)
-
-    def add_noise(self, share: float, generator: random.Random) -> None:
-        """Mix a Dirichlet draw into the prior, so that self-play tries every move now and then."""
-        draws = [generator.gammavariate(_NOISE_CONCENTRATION / len(self.prior), 1) for _ in self.prior]
-        scale = share / sum(draws)
-        self.prior = tuple((1 - share) * p + scale * draw for p, draw in zip(self.prior, draws, strict=True))
-        self.curiosity = list(self.prior)
-
-    def most_visited(self) -> int:
-        return max(zip(self.visits, self.means, self.actions, strict=True))[2]
-
-    def mean_value(self) -> float:
-        return sum(map(math.prod, zip(self.visits, self.means, strict=True))) / (self.total - 1)
-
-
-def search(
-    state: State,
-    evaluator: Evaluator,
-    simulations: int,
-    exploration: float,
-    generator: random.Random,
-    root_noise: float = 0.0,
-) -> Thinking[Node]:
-    """The root after that many simulations. Values follow who is to move, so a player may move twice."""
-    scale, position_of, lookup = 1 / state.get_game().max_utility(), evaluator.encoder.position, evaluator.lookup
-    root, position = Node(state), position_of(state)
-    value, prior = lookup(position) or (yield evaluator, position)
-    root.expand(position.actions, prior, value)
-    root.open()
-    if root_noise:
-        root.add_noise(root_noise, generator)
-
-    for _ in range(simulations):
-        leaf, path = _descend(root, exploration, generator)
-        if leaf.player == _TERMINAL:
-            leaf.value = leaf.state.player_return(0) * scale
-        else:
-            position = position_of(leaf.state)
-            value, prior = lookup(position) or (yield evaluator, position)
-            leaf.expand(position.actions, prior, value)
-        _back_up(path, leaf.value)
-    return root
+    def _grow(self, capacity: int, width: int) -> None:
+        old = self._nodes
+        added = capacity - old.capacity
+        by_node = {name: np.pad(getattr(old, name), (0, added)) for name in _BY_NODE}
+        by_edge = {name: np.pad(getattr(old, name), ((0, added), (0, width - old.width))) for name in _BY_EDGE}
+        self._nodes = nodes = old._replace(capacity=capacity, width=width, **by_node, **by_edge)
+        nodes.free[nodes.free_count[0] :][:added] = np.arange(capacity - 1, old.capacity - 1, -1)
+        nodes.free_count[0] += added
+        self._packed_nodes, self._free_count = packed(nodes), nodes.free_count.data
+        self._expander.grow(capacity)
 
 
-def _descend(node: Node, exploration: float, generator: random.Random) -> tuple[Node, list[tuple[Node, int]]]:
-    """Down to a new position or the game's end; and the choices that players made on the way."""
-    path = []
-    while True:
-        if not node.total:
-            node.open()
-        if node.player == _CHANCE:
-            index = generator.choices(range(len(node.prior)), node.prior)[0]
-        else:
-            reach, best, index, candidate = exploration * math.sqrt(node.total), -math.inf, 0, 0
-            means = node.means
-            for curiosity in node.curiosity:  # spelt out, this takes half the time of `max` over a list
-                if (score := means[candidate] + reach * curiosity) > best:
-                    best, index = score, candidate
-                candidate += 1  # noqa: SIM113
-            path.append((node, index))
-        child = node.children[index]
-        if child is None:
-            state = node.state.clone()
-            state.apply_action(node.actions[index])
-            child = node.children[index] = Node(state)
-            if child.player != _CHANCE:
-                return child, path
-            outcomes, probabilities = zip(*state.chance_outcomes(), strict=True)
-            child.expand(outcomes, probabilities, 0.0)
-        elif child.player == _TERMINAL:
-            return child, path
-        node = child
+def _no_nodes() -> Nodes:
+    floats = ("values", "priors", "means")
+    shapes = {"free_count": (1,), **dict.fromkeys(_BY_NODE, (1,)), **dict.fromkeys(_BY_EDGE, (1, 1))}
+    arrays = {name: np.zeros(shape, np.float32 if name in floats else np.int32) for name, shape in shapes.items()}
+    return Nodes(capacity=1, width=1, **arrays)  # type: ignore[arg-type]
 
 
-def _back_up(path: list[tuple[Node, int]], value: float) -> None:
-    for node, index in path:
-        node.total += 1
-        node.visits[index] = visits = node.visits[index] + 1
-        node.means[index] += ((-value if node.player else value) - node.means[index]) / visits
-        node.curiosity[index] = node.prior[index] / (1 + visits)
+def _roots(settings: Settings, trees: int, moves: int) -> Roots:
+    by_tree = ("nodes", "spent", "waiting", "considered", "sweeps_left", "best", "drawn")
+    return Roots(
+        **settings._asdict(),
+        **{name: np.zeros(trees, np.int32) for name in by_tree},  # type: ignore[arg-type]
+        streams=np.zeros(trees, np.uint64),
+        values=np.zeros(trees, np.float32),
+        noise=np.zeros(moves),
+        tallies=np.zeros(moves, np.int32),
+        scores=np.zeros(moves),
+        policies=np.zeros(moves, np.float32),
+        subtrees=np.zeros(moves, np.int32),
+    )

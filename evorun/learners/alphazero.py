@@ -2,24 +2,29 @@
 
 import logging
 import math
+import time
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
 from evorun.compute import interrupts, watching
 from evorun.compute.arrays import HOST, placed
 from evorun.compute.memory import require_memory
-from evorun.config.options import Count, Fraction, NonNegative, Positive, Size, Whole, sized
+from evorun.compute.threads import usable_cores
+from evorun.config.options import Count, Decay, Fraction, NonNegative, Positive, Size, Whole, sized
 from evorun.games.evaluator import Statistics
 from evorun.games.matches import cohorts, play_match
 from evorun.games.players import SearchPlayer
 from evorun.games.saved import unpack_player
-from evorun.games.self_play import ILLEGAL, Examples, Exploration, Played, SelfPlayer
+from evorun.games.search import Settings
+from evorun.games.self_play import Plan, Played, SelfPlayer
+from evorun.games.symmetries import symmetries_of
 from evorun.learners.base import Learner, Setup, Step
+from evorun.learners.replay import SHARD, Replay, set_gradient
 from evorun.networks.layout import Layout
 from evorun.optim.ranger import with_average_if_kept
 from evorun.policies.normalizer import Normalizer
@@ -30,6 +35,8 @@ from evorun.support.errors import Diverged, UsageError
 from evorun.support.keys import derive_key
 
 _GPU_CONTEXT_BYTES = 600e6  # about what CUDA takes for each process
+_GAMES_A_PLACE = 2  # in a cohort: more keep its batches fuller, and fewer make work for more cores
+_REQUESTS_A_WORKER = 8  # more even out the work, and fewer send the network less often
 _log = logging.getLogger(__name__)
 
 
@@ -56,36 +63,51 @@ class AlphaZero(Learner):
         batch_size: Size,
         reuse: Annotated[Positive, sized(1e4)],
         cache_size: Whole,
+        search: Literal["gumbel", "puct"] = "puct",
+        candidates: Size = 16,
+        value_scale: Positive = 0.1,
+        result_decay: Fraction = 0.0,
+        averaging: Decay = 0.0,
+        symmetries: list[Literal["left_right", "up_down", "half_turn", "diagonal"]] | None = None,
     ) -> None:
         if not isinstance(run.problem, GameProblem):
             raise UsageError(f"strategy={run.config.strategy.name} is for games, such as env=tic_tac_toe.")
         self._run, self._config, self._game, self._spec = run, run.config, run.problem.game, run.problem.policy_spec(1)
         if self._spec.normalize:
             raise UsageError("Self-play does not normalise observations. Set policy.normalize=false.")
-        groups, compute = len(cohorts(0, games, lockstep)), run.compute
+        groups, compute = len(cohorts(0, games, _GAMES_A_PLACE * lockstep)), run.compute
         self._pool = compute.pools(groups)(SelfPlayer, run.problem.opponent)
         if (workers := compute.workers) > groups and not compute.on_cluster:
             _log.info("Self-play has work for %d of the %d workers. Raise strategy.games to use all.", groups, workers)
         self._device, self._search_device = compute.device, compute.episode_device
-        self._games, self._lockstep, self._simulations, self._cache_size = games, lockstep, simulations, cache_size
-        self._in_matches = {"simulations": match_simulations, "exploration": exploration}
-        self._exploration = Exploration(root_noise, temperature, sampled_moves, search_value_share)
-        self._replay_size, self._batch_size, self._reuse = replay_size, batch_size, reuse
-        self._replay: list[Tensor] = []  # the columns of `Examples`, oldest row first
+        self._games, self._in_matches = games, {"simulations": match_simulations, "exploration": exploration}
+        at_root = (
+            {"candidates": candidates, "value_scale": value_scale}
+            if search == "gumbel"
+            else {"noise_share": root_noise}
+        )
+        settings = Settings(simulations, exploration, temperature=temperature, **at_root)  # type: ignore[arg-type]
+        targets = (search_value_share, result_decay, -(-replay_size // groups))
+        self._plan = Plan(settings, min(lockstep, games), cache_size, sampled_moves, *targets)
+        shape = self._spec.network.input_shape
+        self._replay = Replay(replay_size, shape, symmetries_of(self._game, symmetries or []), self._device)
+        self._batch_size, self._reuse, self._averaging = batch_size, reuse, averaging
+        self._threads = min(compute.workers, usable_cores()) if self._device == HOST else 1
         self._require_memory()
         self._model = run.model(self._spec, self._device)
         self._optimizer, self._layout, self._generation = run.optimizer(self._model), Layout(self._model), 0
+        self._average = self._layout.read()
         self._no_normalizer = Normalizer.empty(self._spec.network.inputs)
         self.description = f"{games:,} games of {simulations:,} simulations a move, {self._layout.size:,} parameters"
 
     def _require_memory(self) -> None:
         size, example = self._spec.network.size, 4 * self._spec.network.inputs + 2 * self._spec.network.outputs
         anywhere = [
-            ("strategy.replay_size", 3 * self._replay_size * example),  # while it grows, or is saved
+            ("strategy.replay_size", 3 * self._replay.size * example),  # while it grows, or is saved
             ("strategy.games", 3 * self._games * min(self._game.max_game_length(), 500) * example),
             ("the policy", 128 * size),
         ]
-        workers = self._pool.memory_needed(self._cache_size * example + 32 * size)
+        workers = self._pool.memory_needed(self._plan.cache_size * example + 32 * size)
         require_memory([*anywhere, ("workers or strategy.cache_size", workers)])
         if self._device != HOST:
             contexts = self._pool.count * _GPU_CONTEXT_BYTES * (self._search_device == self._device)
@@ -95,23 +117,14 @@ class AlphaZero(Learner):
         self._pool.start()
 
     def step(self) -> Step:
-        policy = Policy(self._spec, placed(self._layout.read(), HOST), self._no_normalizer)
-        search = (self._simulations, self._in_matches["exploration"], self._search_device)
-        groups = cohorts(derive_key(self._config.seed, "self-play", self._generation), self._games, self._lockstep)
-        watching.expect(self._games)
-        with interrupts.allowed():
-            player = self._pool.share(SearchPlayer(self._game, policy, *search))
-            requests = ((player, self._exploration, self._cache_size, seeds, self._lockstep) for seeds in groups)
-            played: list[Played] = self._pool.map("self_play", requests, list(map(len, groups)))
-
+        played = self._self_play()
         self.half_updated = True
-        columns = zip(*(part.examples for part in played), strict=True)
-        new = [torch.as_tensor(np.concatenate(column), device=self._device) for column in columns]
-        old = self._replay or [column[:0] for column in new]
-        self._replay = [torch.cat(pair)[-self._replay_size :].clone() for pair in zip(old, new, strict=True)]
-        moves = len(new[0])
+        self._replay.add([part.examples for part in played])
+        moves = sum(part.moves for part in played)
         lr = self._run.follow_lr_schedule(self._optimizer, self._generation)
-        losses = self._train(math.ceil(self._reuse * min(moves, self._replay_size) / self._batch_size))
+        t = time.perf_counter()
+        losses = self._train(math.ceil(self._reuse * min(moves, self._replay.size) / self._batch_size))
+        losses["train_seconds"] = time.perf_counter() - t
         self._generation += 1
 
         returns = np.concatenate([part.returns for part in played])
@@ -123,22 +136,36 @@ class AlphaZero(Learner):
             "draw_share": float((returns == 0).mean()),
             **losses,
             "lr": lr,
-            "simulations": moves * self._simulations,
+            "simulations": sum(part.simulations for part in played),
             **_evaluator_metrics([part.statistics for part in played]),
         }
         self.half_updated = False
         return Step(moves, metrics)
 
+    def _self_play(self) -> list[Played]:
+        parameters = self._average if self._averaging else self._layout.read()
+        policy = Policy(self._spec, placed(parameters, HOST), self._no_normalizer)
+        first_seed = derive_key(self._config.seed, "self-play", self._generation)
+        groups = cohorts(first_seed, self._games, _GAMES_A_PLACE * self._plan.lockstep)
+        size = max(1, len(groups) // (_REQUESTS_A_WORKER * self._pool.count))
+        bundles = [groups[start : start + size] for start in range(0, len(groups), size)]
+        watching.expect(self._games)
+        with interrupts.allowed():
+            player = self._pool.share(SearchPlayer(self._game, policy, **self._in_matches, device=self._search_device))
+            requests, games = ((player, self._plan, bundle) for bundle in bundles), [sum(map(len, b)) for b in bundles]
+            return [part for parts in self._pool.map("self_play", requests, games) for part in parts]
+
     def _train(self, steps: int) -> dict[str, float]:
-        generator = torch.Generator().manual_seed(derive_key(self._config.seed, "batches", self._generation))
-        batches = torch.randint(len(self._replay[0]), (steps, self._batch_size), generator=generator)
+        key, shard = (
+            derive_key(self._config.seed, "batches", self._generation),
+            SHARD if self._device == HOST else self._batch_size,
+        )
         totals, before = torch.zeros(2, device=self._device), self._layout.read()
-        for rows in batches.to(self._device):
-            losses = _losses(self._model, Examples(*(column[rows] for column in self._replay)))  # type: ignore[arg-type]
-            self._optimizer.zero_grad()
-            losses.sum().backward()
+        for batch in self._replay.batches(steps, self._batch_size, shard, key):
+            totals += set_gradient(self._model, self._layout.parameters, self._replay, batch, self._threads)
             self._optimizer.step()
-            totals += losses.detach()
+            if self._averaging:
+                self._average.lerp_(self._layout.read(), 1 - self._averaging)
         if not (totals.isfinite().all() and self._layout.read().isfinite().all()):
             raise Diverged(f"The network diverged in generation {self._generation + 1}. Lower optimizer.lr.")
         gradient = nn.utils.get_total_norm([p.grad for p in self._layout.parameters if p.grad is not None])
@@ -160,7 +187,7 @@ class AlphaZero(Learner):
 
     def _policy_state(self) -> dict[str, Any]:
         with with_average_if_kept(self._optimizer):
-            parameters = self._layout.read()
+            parameters = self._average.clone() if self._averaging else self._layout.read()
         return {**pack_policy(describe_spec(self._spec), parameters, self._no_normalizer), "search": self._in_matches}
 
     def state_dict(self) -> dict[str, Any]:
@@ -169,24 +196,18 @@ class AlphaZero(Learner):
             "generation": self._generation,
             "model": dict(self._model.state_dict()),
             "optimizer": self._optimizer.state_dict(),
-            "replay": self._replay,
+            "replay": self._replay.columns,
+            "average": self._average,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._generation, self._replay = state["generation"], [column.to(self._device) for column in state["replay"]]
+        self._generation, self._replay.columns = state["generation"], [c.to(self._device) for c in state["replay"]]
+        self._average = state["average"]
         self._model.load_state_dict(state["model"])
         self._optimizer.load_state_dict(state["optimizer"])
 
     def close(self) -> None:
         self._pool.close()
-
-
-def _losses(model: nn.Module, batch: Any) -> Tensor:
-    """Cross-entropy with the search's visits, among legal actions; and the value's squared error."""
-    outputs, illegal = model(batch.inputs), batch.policies == ILLEGAL
-    log_prior = outputs[:, :-1].masked_fill(illegal, -1e9).log_softmax(dim=1)
-    policy_loss = -(batch.policies.float().clamp(min=0) * log_prior).sum(dim=1).mean()
-    return torch.stack([policy_loss, (outputs[:, -1].tanh() - batch.values).square().mean()])
 
 
 def _evaluator_metrics(parts: list[Statistics]) -> dict[str, Any]:

@@ -39,3 +39,8 @@ class ResNet(nn.Sequential):
             nn.Flatten(),
             neutral_output(_HEAD_CHANNELS * height * width, outputs),
         )
+
+    def forward(self, planes: Tensor) -> Tensor:
+        """With a cell's channels side by side in memory, a CPU's convolutions are up to three times as fast."""
+        outputs: Tensor = super().forward(planes.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2))
+        return outputs
