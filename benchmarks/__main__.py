@@ -24,6 +24,7 @@ NAMES = (
     "other_presets",
     "self_play_speed",
     "game_strength",
+    "connect_four",
     "other_strategies",
     "cma_es",
     "minimize_speed",

@@ -1,71 +1,54 @@
-"""Self-play simulations a second on one core: Connect Four, 100 simulations a move, after brief training."""
+"""Self-play simulations a second on one core, against evorun 0.1.0 with the same network, and mctx with pgx."""
 
-import time
-from typing import Any
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import median
 
-import numpy as np
-import torch
-from open_spiel.python.algorithms import mcts
+from benchmarks.harness import EVORUN, FRESH_SEEDS, ROOT, header, output, peer, row
 
-from benchmarks.harness import header, row, trained
-from evorun import load_policy
-from evorun.compute.processes import collect_garbage_rarely
-from evorun.games.players import SearchPlayer
-from evorun.games.rules import Encoder
-from evorun.games.self_play import Exploration, SelfPlayer
-from evorun.networks.modules import build_module
-
-EXPLORATION = Exploration(root_noise=0.25, temperature=1.0, sampled_moves=12, search_value_share=0.5)
-CACHE, LOCKSTEP = 16384, 32  # the defaults
-
-
-class OneAtATime(mcts.Evaluator):
-    """One network call a position, which gives both the value and, later, the prior."""
-
-    def __init__(self, player: SearchPlayer) -> None:
-        self.network = build_module(player.policy.spec.network, parameters=player.policy.parameters)
-        self.encoder = Encoder(player.game)
-        self.priors: dict[str, Any] = {}
-
-    @torch.inference_mode()
-    def evaluate(self, state: Any) -> list[float]:
-        position = self.encoder.position(state)
-        outputs = self.network(torch.from_numpy(self.encoder.inputs([position])))[0].numpy()
-        odds, value = np.exp(outputs[list(position.actions)]), float(np.tanh(outputs[-1]))
-        self.priors[state.history_str()] = list(zip(position.actions, (odds / odds.sum()).tolist(), strict=True))
-        return [-value, value] if position.player else [value, -value]
-
-    def prior(self, state: Any) -> Any:
-        return self.priors.pop(state.history_str())
+RELEASED = "9d6ada4"
+SIMULATIONS = 32
+GAMES = ("env=connect_four", "env=game env.id=mancala", "env=game env.id=hex(board_size=7)")
+# The network of 0.1.0, and next to no validation.
+COMMON = (
+    f"policy=mlp policy.hidden=[128,128] strategy.simulations={SIMULATIONS} env.opponent=random "
+    "eval.every=1000 eval.episodes=1 eval.score_episodes=1"
+)
+PUCT = "strategy.search=puct strategy.lockstep=32"
 
 
-def openspiel_speed(player: SearchPlayer) -> float:
-    options = {"solve": False, "child_selection_fn": mcts.SearchNode.puct_value, "dirichlet_noise": (1.4, 0.25)}
-    bot = mcts.MCTSBot(player.game, 1.5, player.simulations, OneAtATime(player), **options)
-    moves, started = 0, time.perf_counter()
-    while time.perf_counter() - started < 4:
-        state = player.game.new_initial_state()
-        while not state.is_terminal():
-            state.apply_action(bot.step(state))
-            moves += 1
-    return moves * player.simulations / (time.perf_counter() - started)
+def released_source(folder: Path) -> str:
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASED], capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    (folder / "evorun/conf").symlink_to("../conf")
+    return str(folder)
 
 
-def evorun_speed(player: SearchPlayer, batch_size: int, cache_size: int) -> float:
-    games, started = range(LOCKSTEP if cache_size or batch_size > 1 else 6), time.perf_counter()
-    played = SelfPlayer(player).self_play(player, EXPLORATION, cache_size, games, batch_size)
-    return len(played.examples.values) * player.simulations / (time.perf_counter() - started)
+def speed(settings: str, start: Path, **variables: str) -> float:
+    """Of the second generation of a run that takes one gradient step in each."""
+    with tempfile.TemporaryDirectory() as folder:
+        line = f"{settings} {COMMON} workers=1 strategy.reuse=1e-6 optimizer.lr=1e-9 stop.generations=2"
+        output([*EVORUN, "train", *line.split(), f"init_from={start}", "--out", folder], **variables)
+        first, second = map(json.loads, Path(folder, "metrics.jsonl").read_text().splitlines())
+    return float(second["simulations"] / (second["seconds"] - first["seconds"]))
 
 
 def main() -> None:
-    torch.set_num_threads(1)
-    collect_garbage_rarely()  # as in a worker, and for both
-    header("Network", "OpenSpiel's `MCTSBot`", "Neither", "Cache alone", "Batches alone", "Both (the default)")
-    for policy, games in (("mlp", 256), ("resnet", 32)):
-        brief = (f"strategy.games={games}", "stop.generations=2", "eval.episodes=1", "eval.score_episodes=1")
-        with trained("env=connect_four", f"policy={policy}", *brief) as run:
-            player = load_policy(run.folder, "last")
-        assert isinstance(player, SearchPlayer)
-        theirs = openspiel_speed(player)
-        ours = (evorun_speed(player, batch, cache) for batch in (1, LOCKSTEP) for cache in (0, CACHE))
-        row(policy, f"{theirs:,.0f}", *(f"{speed:,.0f} ({speed / theirs:.1f}×)" for speed in ours))
+    header("Game", "0.1.0", "Gumbel (the default)", "PUCT", "mctx with pgx")
+    with tempfile.TemporaryDirectory() as scratch:
+        released = released_source(Path(scratch))
+        for number, game in enumerate(GAMES):
+            start, brief = Path(scratch, f"start-{number}"), "strategy.games=128 stop.generations=2"
+            output([*EVORUN, "train", *f"{game} {COMMON} {brief}".split(), "--out", start], PYTHONPATH=released)
+            rounds = [
+                [
+                    speed(f"{game} seed={seed} strategy.games=96", start, PYTHONPATH=released),
+                    *(speed(f"{game} seed={seed} strategy.games=512 {search}", start) for search in ("", PUCT)),
+                ]
+                for seed in FRESH_SEEDS[:3]
+            ]
+            theirs, *ours = map(median, zip(*rounds, strict=True))
+            mctx = f"{peer('mctx_pgx.py', SIMULATIONS)['speed']:,.0f}" if "connect_four" in game else ""
+            row(f"`{game}`", f"{theirs:,.0f}", *(f"{each:,.0f} ({each / theirs:.1f}×)" for each in ours), mctx)

@@ -4,9 +4,9 @@ id: connect_four
 kwargs: {egocentric_obs_tensor: true}  # planes by whose turn it is, so one network serves both seats
 
 tuned:
+  self_play_policy: windows
   alphazero:
     env: {opponent: "mcts:1000"}
-    policy: {hidden: [256, 256, 256]}
     strategy: {games: 2048, lockstep: 16, replay_size: 400000, symmetries: [left_right]}
-    eval: {every: 20, episodes: 64}
+    eval: {every: 20, episodes: 32}
     stop: {generations: 40}

@@ -92,18 +92,35 @@ def draft(
     base = _hydra_section(overrides, number, flat(yours))
     values = _current(base, preset, yours)
     saved = {layer.file.origin for layer in selection.layers if layer.file.is_saved}
+    env, implied = selection.chosen["env"], []
     if "env.id" in flat([setting for setting in yours if setting.origin not in saved]) and (
-        implied := presets.implied_env(selection.chosen["env"], flat(preset), values["env.id"])
+        other := presets.implied_env(env, flat(preset), values["env.id"])
     ):
-        env, selection = selection.chosen["env"], sources.select([*picks.values(), f"env={implied}"], is_partial)
+        implied.append(f"env={other}")
+        selection = sources.select([*picks.values(), *implied], is_partial)
+    if "policy" not in picks and (policy := _implied_policy(selection, yours)):
+        implied.append(f"policy={policy}")
+        selection = sources.select([*picks.values(), *implied], is_partial)
+    if implied:
         preset, yours = _layered(selection, {**selection.chosen, "env": env}, replaced, typed, sources)
-        yours = [setting for setting in yours if setting.key != "env.name"]
+        yours = [setting for setting in yours if setting.key != "env.name" or selection.chosen["env"] == env]
         values = _current(base, preset, yours)
 
     base["hydra"]["runtime"]["choices"] = dict(selection.chosen)
     preset += presets.adjustments(flat(preset), {key: values[key] for key in flat(yours)}, values)
     tree = Tree(base, [setting for setting in preset + yours if not setting.key.startswith(presets.TUNED)])
     return Draft(tree, preset, yours, selection, set(picks))
+
+
+def _implied_policy(selection: Selection, yours: list[Setting]) -> str | None:
+    """A game's preset names one for self-play alone, and the user's own choice comes first."""
+    files = [layer.file for layer in selection.layers]
+    is_chosen = selection.chosen["policy"] != "mlp" or any(
+        "policy" in file.first_choices | file.choices for file in files
+    )
+    if is_chosen or "policy._target_" in flat(yours) or selection.chosen["strategy"] != "alphazero":
+        return None
+    return flat([setting for layer in selection.layers for setting in layer.settings]).get(presets.SELF_PLAY_POLICY)
 
 
 def _picks_and_values(overrides: list[Override], sources: Sources) -> tuple[dict[str, str], list[Setting]]:

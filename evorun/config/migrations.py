@@ -8,6 +8,7 @@ from evorun.support.errors import UsageError
 FORMAT_VERSION = 2  # of a run's configuration and its checkpoints
 # A preset must not fill these in.
 _NEW_IN_2: dict[str, Any] = {"policy": {"reads": None, "whiten": False}, "rollout": {"max_steps": None, "batch": 512}}
+_NEW_IN_SELF_PLAY = {"search": "puct", "candidates": 16, "value_scale": 0.3, "result_decay": 0.0, "averaging": 0.0}
 
 
 def is_saved(config: dict[str, Any]) -> bool:
@@ -24,6 +25,8 @@ def migrated(config: dict[str, Any], for_overriding: bool = False) -> dict[str, 
         config = {**config, "policy": {**policy, "_target_": _moved(policy["_target_"])}}
     if version is None and is_saved(config):
         added = {key: {**new, **config[key]} for key, new in _NEW_IN_2.items() if isinstance(config.get(key), dict)}
+        if isinstance(strategy := config.get("strategy"), dict) and strategy.get("name") == "alphazero":
+            added["strategy"] = {**_NEW_IN_SELF_PLAY, "symmetries": [], **strategy}
         return {**config, **added, "env": _env_from_format_1(config["env"], for_overriding), "format_version": 2}
     return config
 

@@ -10,6 +10,7 @@ from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError, suggestion
 
 TUNED = "env.tuned"
+SELF_PLAY_POLICY = f"{TUNED}.self_play_policy"
 _CHANGING_THE_TASK = tuple(
     f"env.{key}" for key in ("kwargs", "max_steps", "wrappers", "vary", "observation_noise", "action_noise")
 )
@@ -45,7 +46,7 @@ def tuned(ours: list[Setting], yours: list[Setting], strategies: list[str], know
 
 
 def _from_tuned(settings: list[Setting], strategies: list[str], known: list[str]) -> list[Setting]:
-    by_name: dict[str, list[Setting]] = {name: [] for name in ("any", "gpu_population", *known)}
+    by_name: dict[str, list[Setting]] = {name: [] for name in ("any", "gpu_population", "self_play_policy", *known)}
     for setting in (setting for setting in settings if setting.key.startswith(TUNED)):
         for path, value in flat([setting]).items():
             name, _, key = path.removeprefix(f"{TUNED}.").partition(".")

@@ -26,13 +26,10 @@ class OpenSpielExpander:
 
     def reach(self, leaves: Leaves, packed_leaves: Any, batch: Batch) -> None:
         """Make the leaves' states, and fill the batch with them."""
-        states, children = self._states, []
-        for node, parent, action in zip(
-            leaves.nodes.data[: leaves.count.data[0]], leaves.parents.data, leaves.actions.data, strict=False
-        ):
-            states[node] = child = states[parent].clone()  # a game in Python has no `child` of its own
-            child.apply_action(action)
-            children.append(child)
+        states, parents = self._states, leaves.parents[: leaves.count.data[0]].tolist()
+        children = [states[parent].child(action) for parent, action in zip(parents, leaves.actions.data, strict=False)]
+        for node, child in zip(leaves.nodes.data, children, strict=False):
+            states[node] = child
         batch.fill(children)
 
 

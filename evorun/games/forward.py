@@ -9,9 +9,10 @@ import torch
 from torch import nn
 
 from evorun.compiler.cache import load_kernel, packed
-from evorun.games.forward_kernel import BLOCK, MAX_WIDTH, Layers, sparse_network_kernel
-from evorun.games.positions import Batch
+from evorun.games.forward_kernel import MAX_WIDTH, Layers, sparse_network_kernel
+from evorun.games.positions import BLOCK, Batch
 from evorun.networks.mlp import MLP
+from evorun.networks.windows import Cut, Windows
 
 Forward = Callable[[Batch, int, int, int], None]
 
@@ -32,31 +33,40 @@ class TorchForward:
 
 
 class SparseForward:
-    """For our MLP with ReLU. A row's bits do not depend on its batch, which so needs no padding."""
+    """For our MLP with ReLU, and `Windows`. A row's bits do not depend on its batch, which so needs no padding."""
 
     def __init__(self, module: nn.Module) -> None:
-        linears = [part for part in module.children() if isinstance(part, nn.Linear)]
+        linears = _linears(module)
+        places = module[0].places if isinstance(module, Windows) else torch.zeros(0, 0)
         blocks = [_in_blocks(linear) for linear in linears]
-        weights = torch.cat(blocks).numpy()  # torch aligns it to a cache line
-        sizes = [linears[0].in_features, *(linear.out_features for linear in linears)]
-        starts = [0, *accumulate(map(len, blocks))]
-        self._layers = packed(Layers(len(linears), np.array(sizes, np.int32), np.array(starts, np.int32), weights))
-        self._kernel = load_kernel(sparse_network_kernel)
+        layers = Layers(
+            depth=len(linears),
+            windows=len(places),
+            places=places.int().numpy(),
+            inputs=np.array([linear.in_features for linear in linears], np.int32),
+            neurons=np.array([linear.out_features for linear in linears], np.int32),
+            starts=np.array([0, *accumulate(map(len, blocks))], np.int32),
+            weights=torch.cat(blocks).numpy(),  # torch aligns it to a cache line
+        )
+        self._kernel, self._layers = load_kernel(sparse_network_kernel), packed(layers)
 
     def __call__(self, batch: Batch, start: int, stop: int, padded_to: int) -> None:
         self._kernel(self._layers, batch.packed, start, stop)
 
 
 def forward_of(module: nn.Module, input_shape: tuple[int, ...], outputs: int, device: str | torch.device) -> Forward:
-    parts = list(module.children())
-    linears = [part for part in parts if isinstance(part, nn.Linear)]
-    is_sparse = (
-        type(module) is MLP
-        and all(type(part) in (nn.Flatten, nn.Linear, nn.ReLU) for part in parts)
-        and all(linear.weight.is_cpu and max(linear.weight.shape) <= MAX_WIDTH for linear in linears)
-        and (linears[0].in_features, linears[-1].out_features) == (math.prod(input_shape), outputs)
-    )
-    return SparseForward(module) if is_sparse else TorchForward(module, input_shape, device)
+    by_torch = TorchForward(module, input_shape, device)
+    if type(module) not in (MLP, Windows) or torch.device(device).type != "cpu":
+        return by_torch
+    has_kernel = all(type(part) in (Cut, nn.Flatten, nn.Linear, nn.ReLU) for part in module.children())
+    fits = max(math.prod(input_shape), *(max(linear.weight.shape) for linear in _linears(module))) <= MAX_WIDTH
+    # A kernel would not notice a network that was made for another game.
+    is_for_game = has_kernel and fits and module(torch.zeros(1, *input_shape)).shape == (1, outputs)
+    return SparseForward(module) if is_for_game else by_torch
+
+
+def _linears(module: nn.Module) -> list[nn.Linear]:
+    return [part for part in module.children() if isinstance(part, nn.Linear)]
 
 
 def _in_blocks(linear: nn.Linear) -> torch.Tensor:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,12 @@ def legal_moves(game: Game, actions: Sequence[int]) -> dict[str, Any]:
     return {MASK_KEY: mask}
 
 
+class Advice(NamedTuple):
+    action: int
+    value: float | None = None  # in [−1, 1], for the player to move
+    is_certain: bool = False
+
+
 class Player:
     deterministic = False
 
@@ -42,6 +48,9 @@ class Player:
     def moves(self, states: Sequence[State], generators: Sequence[random.Random]) -> list[int]:
         """In up to `LOCKSTEP` games at once."""
         return list(map(self.move, states, generators))
+
+    def advise(self, state: State, generator: random.Random) -> Advice:
+        return Advice(self.move(state, generator))
 
     def reset(self) -> None:
         """As for Gymnasium policies, though a game's state holds all that matters."""
@@ -163,6 +172,9 @@ class SearchPlayer(_NetworkPlayer):
             states, [generator.getrandbits(64) for generator in generators] if has_chance(self.game) else 0
         )
         return self._search.best_actions(len(states))
+
+    def advise(self, state: State, generator: random.Random) -> Advice:
+        return Advice(self.move(state, generator), float(self._search.roots.values[0]), self._search.is_solved(0))
 
 
 def built_in_player(name: str, game: Game) -> Player:

@@ -1,8 +1,8 @@
 """States as the network sees them, a batch at a time."""
 
 import math
+import struct
 import threading
-from array import array
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +16,7 @@ from evorun.games.own import is_in_python
 
 Game: TypeAlias = Any
 State: TypeAlias = Any
+BLOCK = 64  # floats that a kernel reads at once, and so may read past the last input
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's player numbers
 # What `Positions.counts` holds: the rows in use, the most actions of any, and how the cache has fared.
 ROWS, WIDEST, UNKNOWN, HITS, MISSES = range(5)
@@ -49,7 +50,7 @@ class Batch:
         self.room, self._encoder, game = rows, encoder, encoder.game
         input_size, output_size = math.prod(encoder.shape), game.num_distinct_actions() + 1
         moves = rows * max(output_size, game.max_chance_outcomes())
-        inputs = np.zeros((rows + 64, input_size), np.float32)[:rows]
+        inputs = np.zeros(rows * input_size + BLOCK, np.float32)[:-BLOCK].reshape(rows, input_size)
         self.positions = Positions(
             counts=np.zeros(5, np.int32),
             input_size=input_size,
@@ -94,7 +95,8 @@ class Batch:
             sizes.append(len(legal))
         rows = self.counts[ROWS] = len(states)
         self.counts[WIDEST] = max(sizes)
-        self._starts[1 : rows + 1], self._actions[: len(actions)] = array("i", accumulate(sizes)), array("i", actions)
+        struct.pack_into(f"{rows + 1}i", self._starts, 0, 0, *accumulate(sizes))  # several times as fast as NumPy
+        struct.pack_into(f"{len(actions)}i", self._actions, 0, *actions)
         self._seats[:rows] = self.positions.players[:rows, None]
 
     def moves_of(self, row: int) -> slice:
@@ -112,8 +114,9 @@ class Encoder:
         self._of_thread = threading.local()
 
     def inputs(self, state: State) -> NDArray[np.float32]:
+        """If no player is to move, player 0's."""
         observe, observed = self.observer()
-        observe(state, player := state.current_player())
+        observe(state, player := max(state.current_player(), 0))
         inputs = np.full(math.prod(self.shape), player, np.float32)
         inputs[: self.observation_size] = observed
         return inputs.reshape(self.shape)

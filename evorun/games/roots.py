@@ -39,7 +39,6 @@ class Roots(NamedTuple):
     exploration: float
     candidates: int  # moves that Gumbel search draws, or 0 for PUCT
     value_scale: float
-    noise_share: float  # of PUCT's prior
     temperature: float
     # By tree.
     nodes: Indices  # at first the subtree to go on with, if any
@@ -52,7 +51,7 @@ class Roots(NamedTuple):
     best: Indices  # a move
     drawn: Indices  # a move, in proportion to its visits^(1 / temperature)
     # By move, as in the roots' positions.
-    noise: Doubles  # Gumbel's, or for PUCT a Dirichlet draw before it is scaled
+    noise: Doubles  # Gumbel's
     tallies: Indices  # visits in this search
     scores: Doubles
     policies: Floats
@@ -69,13 +68,9 @@ def search_start_kernel() -> Kernel:
                 nodes.parents[root] = NO_NODE
                 expand(nodes, root, starting, tree)
             roots.spent[tree] = roots.waiting[tree] = roots.considered[tree] = roots.sweeps_left[tree] = 0
-            noise = 0.0
-            for move in _moves_of(starting, tree):
-                roots.tallies[move], noise = 0, noise + roots.noise[move]
             for move in _moves_of(starting, tree):
                 edge = _edge_of(nodes, roots, starting, tree, move)
-                if roots.noise_share and not is_solved(nodes, edge):
-                    nodes.priors[edge] += roots.noise_share * (roots.noise[move] / noise - nodes.priors[edge])
+                roots.tallies[move], nodes.priors[edge] = 0, 0 if is_solved(nodes, edge) else starting.priors[move]
 
     return start
 

@@ -27,8 +27,8 @@ class Settings(NamedTuple):
     exploration: float
     candidates: int = 0
     value_scale: float = 0.0
-    noise_share: float = 0.0
     temperature: float = 0.0
+    noise_share: float = 0.0  # of a Dirichlet draw, in the root's prior
 
     @property
     def leaves_at_once(self) -> int:
@@ -42,6 +42,7 @@ class Search:
     def __init__(self, evaluator: "PolicyValueEvaluator", settings: Settings, trees: int, padded: bool = True) -> None:
         self._evaluator, self._padded, room = evaluator, padded, trees * settings.leaves_at_once
         self._start, self._advance = load_kernel(search_start_kernel), load_kernel(search_round_kernel)
+        self._noise_share = settings.noise_share
         self._expander = expander_of(evaluator.encoder.game)
         self.starting, self._reached = Batch(evaluator.encoder, trees), Batch(evaluator.encoder, room)
         self.roots = _roots(settings, trees, len(self.starting.positions.actions))
@@ -62,7 +63,8 @@ class Search:
         starting.fill(states)
         self._evaluator.answer(starting, self._padded)
         self.roots.nodes[:count], self.roots.streams[:count] = subtrees, seeds
-        self._draw_noise(noise, starting.positions.starts[: count + 1])
+        if noise:
+            self._add_noise(noise, starting.positions.starts[: count + 1])
         self._make_room(starting)
         self._start(self._packed_nodes, self._packed_roots, starting.packed)
         self._expander.plant(self.roots.nodes, states, starting)
@@ -79,13 +81,16 @@ class Search:
         actions: list[int] = self.starting.positions.actions[self.roots.best[:count]].tolist()
         return actions
 
-    def _draw_noise(self, generator: np.random.Generator | None, starts: NDArray[np.int32]) -> None:
-        noise = self.roots.noise[: starts[-1]]
-        if generator and self.roots.candidates:
-            noise[:] = generator.gumbel(size=len(noise))
-        elif generator:
-            sizes = np.diff(starts)
-            generator.standard_gamma((_NOISE_CONCENTRATION / sizes).repeat(sizes), out=noise)
+    def is_solved(self, tree: int) -> bool:
+        return bool(self._nodes.solved[self.roots.nodes[tree]])
+
+    def _add_noise(self, generator: np.random.Generator, starts: NDArray[np.int32]) -> None:
+        if self.roots.candidates:
+            self.roots.noise[: starts[-1]] = generator.gumbel(size=starts[-1])
+        if self._noise_share:
+            sizes, priors = np.diff(starts), self.starting.positions.priors[: starts[-1]]
+            draws = generator.standard_gamma((_NOISE_CONCENTRATION / sizes).repeat(sizes))
+            priors += self._noise_share * (draws / np.add.reduceat(draws, starts[:-1]).repeat(sizes) - priors)
 
     def _make_room(self, batch: Batch) -> None:
         """For that batch's edges, and for one more round's leaves."""
@@ -115,7 +120,7 @@ def _no_nodes() -> Nodes:
 def _roots(settings: Settings, trees: int, moves: int) -> Roots:
     by_tree = ("nodes", "spent", "waiting", "considered", "sweeps_left", "best", "drawn")
     return Roots(
-        **settings._asdict(),
+        **{name: value for name, value in settings._asdict().items() if name in Roots._fields},
         **{name: np.zeros(trees, np.int32) for name in by_tree},  # type: ignore[arg-type]
         streams=np.zeros(trees, np.uint64),
         values=np.zeros(trees, np.float32),

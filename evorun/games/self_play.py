@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from evorun.games.evaluator import Statistics
 from evorun.games.matches import Referee
 from evorun.games.players import SearchPlayer
-from evorun.games.positions import Game, State
+from evorun.games.positions import Encoder, Game, State
 from evorun.games.rules import resolve_chance
 from evorun.games.search import Search, Settings
 from evorun.games.trees import NO_NODE
@@ -68,7 +68,9 @@ class SelfPlayer(Referee):
             evaluator.reset_statistics()
             generator = np.random.default_rng(seeds.start)
             turns, returns = _play(search, player.game, plan, seeds, generator)
-            examples = _examples(turns, np.array(returns) / player.game.max_utility(), player.game, plan, generator)
+            examples = _examples(
+                turns, np.array(returns) / player.game.max_utility(), evaluator.encoder, plan, generator
+            )
             counts = sum(len(turn.games) for turn in turns), sum(turn.simulations for turn in turns)
             played.append(Played(examples, returns, *counts, evaluator.statistics()))
         return played
@@ -122,14 +124,14 @@ def _play(
 
 
 def _examples(
-    turns: list[_Turn], results: NDArray[np.float64], game: Game, plan: Plan, generator: np.random.Generator
+    turns: list[_Turn], results: NDArray[np.float64], encoder: Encoder, plan: Plan, generator: np.random.Generator
 ) -> Examples:
     values = _value_targets(turns, results, plan)
     whole = _Turn(*(np.concatenate(column) for column in list(zip(*turns, strict=True))[:-1]), 0)
-    policies = np.full((len(values), game.num_distinct_actions()), ILLEGAL, np.float16)
+    policies = np.full((len(values), encoder.game.num_distinct_actions()), ILLEGAL, np.float16)
     policies[np.arange(len(values)).repeat(whole.sizes), whole.actions] = whole.policies
     kept = generator.permutation(len(values))[: plan.most_examples] if len(values) > plan.most_examples else slice(None)
-    inputs = whole.inputs[kept]
+    inputs = whole.inputs[kept].reshape(-1, *encoder.shape)
     with np.errstate(invalid="ignore"):
         small = inputs.astype(np.uint8)  # which most games' observations fit
     return Examples(small if np.array_equal(small, inputs) else inputs, policies[kept], values[kept])

@@ -12,7 +12,7 @@ from evorun.games.rules import has_chance
 from evorun.support.errors import UsageError
 
 UNKNOWN = -1
-_QUIET_GAMES = 5  # in a row that show no new action, after which few or none are left to find
+_QUIET_GAMES = 40  # in a row that show no new action, after which few or none are left to find
 _OF_PLANES: dict[str, Callable[[Any], Any]] = {
     "left_right": lambda planes: planes[:, :, ::-1],
     "up_down": lambda planes: planes[:, ::-1],
@@ -66,7 +66,8 @@ def _plays_alike(encoder: Encoder, places: NDArray[np.int64], images: dict[int, 
     """In one game. Each action whose image is plain from where it leads is added to `images`."""
 
     def seen(state: State, order: Any = slice(None)) -> Any:
-        return state.player_return(0) if state.is_terminal() else encoder.inputs(state).ravel()[order].tobytes()
+        result = state.player_return(0) if state.is_terminal() else None
+        return result, encoder.inputs(state).ravel()[order].tobytes()
 
     state, mirror = encoder.game.new_initial_state(), encoder.game.new_initial_state()
     while seen(state, places) == seen(mirror):

@@ -12,7 +12,7 @@ from evorun.games.self_play import ILLEGAL, Examples
 from evorun.games.symmetries import UNKNOWN, Symmetry
 from evorun.networks.linear import outputs_of
 
-SHARD = 256  # examples whose gradient one core takes. It is fixed, so that the cores change no sum.
+SHARD = 512  # examples whose gradient one core takes. It is fixed, so that the cores change no sum.
 
 
 class Draw(NamedTuple):
@@ -23,8 +23,8 @@ class Draw(NamedTuple):
 
 
 class Replay:
-    def __init__(self, size: int, shape: tuple[int, ...], symmetries: list[Symmetry], device: str) -> None:
-        self.size, self._shape, self._device = size, shape, device
+    def __init__(self, size: int, symmetries: list[Symmetry], device: str) -> None:
+        self.size, self._device = size, device
         self._symmetries = [[torch.as_tensor(part, device=device) for part in each] for each in symmetries]
         self.columns: list[Tensor] = []  # of `Examples`, oldest row first
 
@@ -46,9 +46,9 @@ class Replay:
         inputs, policies = inputs.float(), policies.float()
         if draw.symmetry:
             places, sources = self._symmetries[draw.symmetry]
-            inputs = inputs.index_select(1, places)
+            inputs = inputs.flatten(1).index_select(1, places).view_as(inputs)
             policies = policies[:, sources].masked_fill_(sources == UNKNOWN, ILLEGAL)
-        return inputs.view(-1, *self._shape), policies, values
+        return inputs, policies, values
 
 
 def set_gradient(model: nn.Module, parameters: list[Tensor], replay: Replay, batch: list[Draw], threads: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""Training our MLP on oneDNN's products. Torch's usual ones take twice as long on an AMD processor with AVX-512."""
+"""Training our MLPs on oneDNN's products. Torch's usual ones take twice as long on an AMD processor with AVX-512."""
 
 from typing import Any
 
@@ -6,11 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from evorun.networks.mlp import MLP
+from evorun.networks.windows import Windows
 
 
 def outputs_of(module: nn.Module, inputs: Tensor) -> Tensor:
     """As `module(inputs)`, for batches of some hundred rows."""
-    if type(module) is not MLP or not (inputs.is_cpu and torch.backends.mkldnn.is_available()):  # type: ignore[no-untyped-call]
+    if type(module) not in (MLP, Windows) or not (inputs.is_cpu and torch.backends.mkldnn.is_available()):  # type: ignore[no-untyped-call]
         return torch.as_tensor(module(inputs))
     for part in module:
         inputs = _Linear.apply(inputs, part.weight, part.bias) if isinstance(part, nn.Linear) else part(inputs)
@@ -27,6 +28,7 @@ class _Linear(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
         (inputs, weight), (gradient,) = context.saved_tensors, gradients
         of_inputs = _linear(gradient, weight.T) if context.needs_input_grad[0] else None
+        gradient, inputs = gradient.flatten(0, -2), inputs.flatten(0, -2)
         return of_inputs, _linear(gradient.T, inputs.T), gradient.sum(0)
 
 

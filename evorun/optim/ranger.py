@@ -7,7 +7,7 @@ weight decay (Loshchilov and Hutter 2019) and weight averaging (Izmailov et al. 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch import Tensor
@@ -57,7 +57,7 @@ class Ranger(TensorwiseOptimizer):
     @contextmanager
     def averaged_parameters(self) -> Iterator[None]:
         """Swap in the mean of the parameters over all steps so far, and swap it out afterwards."""
-        if not any(group["swa"] for group in self.param_groups):
+        if not keeps_average(self):
             raise RuntimeError("no average is kept: make the optimizer with swa=True")
         self._refuse_while_averaged()
         averaged = {parameter: state["average"] for parameter, state in self.state.items() if "average" in state}
@@ -100,10 +100,12 @@ class Ranger(TensorwiseOptimizer):
             state["average"].lerp_(parameter, 1 / state["averaged_steps"])
 
 
+def keeps_average(optimizer: torch.optim.Optimizer) -> TypeGuard[Ranger]:
+    return isinstance(optimizer, Ranger) and any(group["swa"] for group in optimizer.param_groups)
+
+
 def with_average_if_kept(optimizer: torch.optim.Optimizer) -> AbstractContextManager[None]:
-    if isinstance(optimizer, Ranger) and any(group["swa"] for group in optimizer.param_groups):
-        return optimizer.averaged_parameters()
-    return nullcontext()
+    return optimizer.averaged_parameters() if keeps_average(optimizer) else nullcontext()
 
 
 def _count_step(parameter: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:

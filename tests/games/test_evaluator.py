@@ -1,6 +1,7 @@
 import random
 import threading
 import time
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,8 +12,10 @@ from open_spiel.python.algorithms import mcts
 from torch import nn
 
 from evorun.games import PolicyValueEvaluator
-from evorun.games.cache import ShardedCache
-from evorun.games.rules import Encoder
+from evorun.games.forward import SparseForward
+from evorun.games.positions import Batch, Encoder
+from evorun.networks.mlp import MLP
+from evorun.networks.windows import Windows
 
 GAME = pyspiel.load_game("tic_tac_toe")
 
@@ -102,15 +105,55 @@ def test_statistics_count_hits_and_distinct_positions():
     assert evaluator.statistics() == (0, 0, 6, {})
 
 
-def test_the_cache_drops_the_least_recently_used_and_tells_equal_hashes_apart():
-    assert hash(-1) == hash(-2)
-    cache = ShardedCache(2, shards=1)
-    cache.put(-1, "a"), cache.put(-2, "b"), cache.get(-1), cache.put(3, "c")
-    assert [cache.get(key) for key in (-1, -2, 3)] == ["a", None, "c"]
-    sharded = ShardedCache(10, shards=4)
-    for key in range(100):
-        sharded.put(key, key)
-    assert sharded.counts()[2] == 10
+@pytest.mark.parametrize("size", [1, 2, 7, 30])
+def test_the_cache_keeps_what_an_ordered_dict_would_with_the_right_answers(size):
+    asked, generator, kept = states(40), random.Random(size), OrderedDict()
+    evaluator, right = (PolicyValueEvaluator(GAME, network(), cache_size=each) for each in (size, 0))
+    for _ in range(500):
+        index = min(generator.randrange(40), generator.randrange(40))
+        evaluator.reset_statistics()
+        assert evaluator.inference(asked[index]) == right.inference(asked[index])
+        hit, kept[index] = kept.pop(index, False), True
+        if len(kept) > size:
+            kept.popitem(last=False)
+        assert evaluator.statistics()[:3] == (hit, not hit, len(kept))
+
+
+def test_positions_that_look_alike_and_have_other_legal_moves_are_told_apart():
+    """As after a ko, which an observation need not show."""
+    game = pyspiel.load_game("connect_four")
+    evaluator, state = PolicyValueEvaluator(game, network(game=game)), game.new_initial_state()
+    batch = Batch(evaluator.encoder, 2)
+    batch.fill([state, state])
+    batch.positions.starts[2] -= 1
+    evaluator.answer(batch)
+    assert evaluator.statistics().cache_size == 2
+    assert batch.positions.priors[batch.moves_of(1)].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (MLP, {"hidden": []}),
+        (MLP, {"hidden": [130, 64, 5]}),
+        (Windows, {"side": 3, "features": 70, "hidden": [20]}),
+        (Windows, {"side": 9, "features": 5, "hidden": []}),
+        (Windows, {"side": 4, "features": 64, "hidden": [128, 128]}),
+    ],
+)
+def test_the_kernel_for_our_networks_gives_torchs_answers(kind, options):
+    game, generator, asked = pyspiel.load_game("breakthrough(rows=7,columns=5)"), random.Random(0), []
+    module = kind(Encoder(game).shape, game.num_distinct_actions() + 1, activation="relu", layer_norm=False, **options)
+    for parameter in module.parameters():
+        nn.init.normal_(parameter, std=0.1)
+    for _ in range(40):
+        asked.append(state := game.new_initial_state())
+        for _ in range(generator.randrange(8)):
+            state.apply_action(generator.choice(state.legal_actions()))
+    compiled, by_torch = (PolicyValueEvaluator(game, each, batch_size=64) for each in (module, nn.Sequential(module)))
+    assert isinstance(compiled._version.forwards[0], SparseForward)
+    expected = [pytest.approx(flat(answer), abs=1e-5) for answer in by_torch.inference_many(asked)]
+    assert list(map(flat, compiled.inference_many(asked))) == expected
 
 
 def test_an_answer_under_way_during_an_update_is_not_served_later():

@@ -8,18 +8,12 @@ import numpy as np
 import pyspiel
 import pytest
 from helpers import evorun, finish, launch, outcome, refused, rows, summary, wait_for_rows
-from open_spiel.python.algorithms import minimax
-from rollout_cases import mlp
 from typer.testing import CliRunner
 
 from evorun import load_policy
 from evorun.cli.app import app
-from evorun.games import PolicyValueEvaluator
 from evorun.games.matches import Match, Referee, opening
 from evorun.games.players import MinimaxPlayer, Player, RandomPlayer
-from evorun.games.rules import Encoder
-from evorun.games.search import in_lockstep, search
-from evorun.networks.modules import build_module
 
 TIC_TAC_TOE = pyspiel.load_game("tic_tac_toe")
 TINY = "strategy.games=40 strategy.simulations=8 strategy.match_simulations=8 strategy.replay_size=500"
@@ -31,39 +25,6 @@ def after(game, *actions):
     for action in actions:
         state.apply_action(action)
     return state
-
-
-def searched(state, simulations):
-    """With a network that knows nothing: a value of 0 and an even prior."""
-    game = state.get_game()
-    blank = build_module(mlp(np.prod(Encoder(game).shape), (), game.num_distinct_actions() + 1))
-    return in_lockstep([search(state, PolicyValueEvaluator(game, blank), simulations, 1.5, random.Random(0))])[0]
-
-
-def value_for_mover(state, mover):
-    return minimax.alpha_beta_search(state.get_game(), state, maximizing_player_id=mover)[0]
-
-
-@pytest.mark.parametrize(("name", "moves"), [("tic_tac_toe", 4), ("tic_tac_toe", 5), ("dots_and_boxes", 7)])
-def test_search_and_minimax_pick_moves_that_openspiel_calls_best(name, moves):
-    """From both seats; in dots and boxes, a player often moves twice."""
-    game, generator = pyspiel.load_game(name), random.Random(0)
-    solver = MinimaxPlayer(game) if name == "tic_tac_toe" else None
-    for _ in range(10):
-        state = game.new_initial_state()
-        while len(state.history()) < moves:
-            state.apply_action(generator.choice(state.legal_actions()))
-        if not state.is_terminal():
-            mover, choices = state.current_player(), [searched(state, 1500).most_visited()]
-            for action in choices + ([solver.move(state, generator)] if solver else []):
-                assert value_for_mover(state.child(action), mover) == value_for_mover(state, mover)
-
-
-def test_search_averages_over_dice():
-    """One roll is left: five faces of six win, and the other draws."""
-    root = searched(after(pyspiel.load_game("pig(winscore=2,horizon=2)")), 2000)
-    assert root.most_visited() == 0
-    assert root.means[0] == pytest.approx(5 / 6, abs=0.05)
 
 
 def test_minimax_varies_among_the_best_moves_and_never_loses():

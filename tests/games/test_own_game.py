@@ -17,7 +17,8 @@ from evorun.cli.app import app
 from evorun.config.compose import compose
 from evorun.games.matches import Referee
 from evorun.games.players import built_in_player
-from evorun.games.rules import Encoder, load_game
+from evorun.games.positions import Encoder
+from evorun.games.rules import load_game
 
 STONES = "env=game env.id=my_game:stones policy.hidden=[8] eval.episodes=4 eval.score_episodes=4 workers=1"
 SELF_PLAY = f"{STONES} strategy.games=4 strategy.simulations=4 strategy.match_simulations=30 env.opponent=minimax"
@@ -80,9 +81,7 @@ def test_the_search_of_a_python_game_follows_its_seed():
 @pytest.mark.parametrize("name", ["my_game:stones(stones=3,fault=a:b)", "my_game:Unregistered(stones=3)"])
 def test_a_pickled_game_keeps_its_parameters_and_a_float64_observation_its_values(name):
     game = pickle.loads(pickle.dumps(load_game(name, {})))
-    encoder = Encoder(game)
-    inputs = encoder.inputs([encoder.position(game.new_initial_state())])
-    assert np.array_equal(inputs, [[0, 0, 0, 1, 0, 0]])
+    assert np.array_equal(Encoder(game).inputs(game.new_initial_state()), [0, 0, 0, 1, 0, 0])
 
 
 def test_a_colon_in_a_parameter_names_no_code():
