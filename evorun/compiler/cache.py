@@ -123,7 +123,9 @@ def _load(build: Callable[..., Kernel], pickled: bytes) -> Kernel:
     for symbol, table in tables.items():
         llvm.add_symbol(symbol, table.ctypes.data)  # which holds until the next kernel is loaded
     engine.finalize_object()
-    parameters = [ctypes.c_void_p if isinstance(k, RecordKind) else _SCALARS.get(k) or _ArrayOf(k) for k in kinds]
+    parameters: list[Any] = [
+        ctypes.c_void_p if isinstance(k, RecordKind) else _SCALARS.get(k) or _ArrayOf(k) for k in kinds
+    ]
     kernel: Any = ctypes.CFUNCTYPE(None, *parameters)(engine.get_function_address(ENTRY_POINT))
     kernel.engine, kernel.tables = engine, tables  # so that they live as long
     return kernel
@@ -139,7 +141,7 @@ def with_arguments(kernel: Any, *arguments: Any) -> Callable[[], None]:
 
 def packed(record: Any) -> Any:
     """A named tuple as a kernel's argument, which is then as quick to pass as one number."""
-    structure = _structure_of(type(record))
+    structure = _structure_of(record.__class__)
     fields = zip(structure.arrays, record, strict=True)
     words = structure(*(ctypes.addressof(array.from_param(value)) if array else value for array, value in fields))
     words.record = record  # so that its arrays live as long

@@ -73,8 +73,8 @@ def board_rules_kernel(board: Board) -> Kernel:
 
     def reach(stones_at: tuple[Stones], leaves_at: tuple[Leaves], positions_at: tuple[Positions]) -> None:
         stones, leaves, positions = stones_at[0], leaves_at[0], positions_at[0]
-        positions.counts[ROWS], positions.counts[WIDEST] = leaves.count[0], 0
-        for row in range(leaves.count[0]):
+        positions.counts[ROWS], positions.counts[WIDEST] = leaves.used[0], 0
+        for row in range(leaves.used[0]):
             node, parent, start = leaves.nodes[row], leaves.parents[row], positions.starts[row]
             other, own = play(stones.own[parent], stones.other[parent], leaves.actions[row])
             player = 1 - stones.players[parent]

@@ -26,7 +26,7 @@ class OpenSpielExpander:
 
     def reach(self, leaves: Leaves, packed_leaves: Any, batch: Batch) -> None:
         """Make the leaves' states, and fill the batch with them."""
-        states, parents = self._states, leaves.parents[: leaves.count.data[0]].tolist()
+        states, parents = self._states, leaves.parents[: leaves.used.data[0]].tolist()
         children = [states[parent].child(action) for parent, action in zip(parents, leaves.actions.data, strict=False)]
         for node, child in zip(leaves.nodes.data, children, strict=False):
             states[node] = child

@@ -37,7 +37,7 @@ class SparseForward:
 
     def __init__(self, module: nn.Module) -> None:
         linears = _linears(module)
-        places = module[0].places if isinstance(module, Windows) else torch.zeros(0, 0)
+        places = next((part.places for part in module.children() if isinstance(part, Cut)), torch.zeros(0, 0))
         blocks = [_in_blocks(linear) for linear in linears]
         layers = Layers(
             depth=len(linears),

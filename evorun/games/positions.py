@@ -125,7 +125,7 @@ class Encoder:
         """This thread's `observe(state, player)` and the buffer that it fills: faster than `observation_tensor`."""
         if not hasattr(self._of_thread, "observer"):
             self._of_thread.observer = _make_observer(self.game, self.observation_size)
-        return self._of_thread.observer  # type: ignore[no-any-return]
+        return self._of_thread.observer
 
 
 def _make_observer(game: Game, size: int) -> tuple[Any, Any]:

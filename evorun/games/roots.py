@@ -85,7 +85,7 @@ def search_round_kernel() -> Kernel:
     ) -> None:
         """Take in the leaves that have been `reached`, and make the next ones. With none, the search is over."""
         nodes, roots, starting, leaves = nodes_at[0], roots_at[0], starting_at[0], leaves_at[0]
-        count, leaves.count[0] = leaves.count[0], 0
+        count, leaves.used[0] = leaves.used[0], 0
         for row in range(count):
             leaf, tree = leaves.nodes[row], leaves.trees[row]
             expand(nodes, leaf, reached_at[0], row)
@@ -104,7 +104,7 @@ def search_round_kernel() -> Kernel:
                         edge = choose(nodes, root, roots.exploration, roots.streams, tree)
                     roots.spent[tree] += 1
                     _simulate(nodes, roots, leaves, tree, root, edge)
-        if not leaves.count[0]:
+        if not leaves.used[0]:
             for tree in range(starting.counts[ROWS]):
                 _conclude(nodes, roots, starting, tree)
 

@@ -68,11 +68,11 @@ class Search:
         self._make_room(starting)
         self._start(self._packed_nodes, self._packed_roots, starting.packed)
         self._expander.plant(self.roots.nodes, states, starting)
-        leaves.count[0], leaf_count = 0, leaves.count.data
+        leaves.used[0], leaves_used = 0, leaves.used.data
         while True:
             self._make_room(reached)
             self._advance(self._packed_nodes, self._packed_roots, starting.packed, self._packed_leaves, reached.packed)
-            if not leaf_count[0]:
+            if not leaves_used[0]:
                 return
             self._expander.reach(leaves, self._packed_leaves, reached)
             self._evaluator.answer(reached, self._padded)

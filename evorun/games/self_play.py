@@ -52,7 +52,7 @@ class _Turn(NamedTuple):
     signs: NDArray[np.int32]  # 1 for player 0, and −1
     values: NDArray[np.float32]
     strayed: NDArray[np.bool_]  # from the search's best move
-    simulations: int
+    simulations: NDArray[np.int32]
 
 
 class SelfPlayer(Referee):
@@ -68,11 +68,10 @@ class SelfPlayer(Referee):
             evaluator.reset_statistics()
             generator = np.random.default_rng(seeds.start)
             turns, returns = _play(search, player.game, plan, seeds, generator)
-            examples = _examples(
-                turns, np.array(returns) / player.game.max_utility(), evaluator.encoder, plan, generator
-            )
-            counts = sum(len(turn.games) for turn in turns), sum(turn.simulations for turn in turns)
-            played.append(Played(examples, returns, *counts, evaluator.statistics()))
+            values = _value_targets(turns, np.array(returns) / player.game.max_utility(), plan)
+            whole = _Turn._make(map(np.concatenate, zip(*turns, strict=True)))
+            examples = _examples(whole, values, evaluator.encoder, plan.most_examples, generator)
+            played.append(Played(examples, returns, len(values), int(whole.simulations.sum()), evaluator.statistics()))
         return played
 
 
@@ -87,7 +86,7 @@ def _play(
     search: Search, game: Game, plan: Plan, seeds: range, generator: np.random.Generator
 ) -> tuple[list[_Turn], list[float]]:
     """As a game ends, the next one takes its place."""
-    dice, turns, under_way = random.Random(seeds.start), [], list[_Game]()
+    dice, turns, under_way = random.Random(seeds.start), list[_Turn](), list[_Game]()
     games = [_Game(game, number, dice) for number in range(len(seeds))]
     waiting, roots, positions = games[::-1], search.roots, search.starting.positions
     while True:
@@ -110,7 +109,7 @@ def _play(
                 signs=1 - 2 * positions.players[:count],
                 values=roots.values[:count].copy(),
                 strayed=moves != best,
-                simulations=sum(roots.spent.data[:count]),
+                simulations=roots.spent[:count].copy(),
             )
         )
         actions, subtrees = positions.actions[moves].tolist(), roots.subtrees[moves].tolist()
@@ -124,13 +123,11 @@ def _play(
 
 
 def _examples(
-    turns: list[_Turn], results: NDArray[np.float64], encoder: Encoder, plan: Plan, generator: np.random.Generator
+    whole: _Turn, values: NDArray[np.float32], encoder: Encoder, most: int, generator: np.random.Generator
 ) -> Examples:
-    values = _value_targets(turns, results, plan)
-    whole = _Turn(*(np.concatenate(column) for column in list(zip(*turns, strict=True))[:-1]), 0)
     policies = np.full((len(values), encoder.game.num_distinct_actions()), ILLEGAL, np.float16)
     policies[np.arange(len(values)).repeat(whole.sizes), whole.actions] = whole.policies
-    kept = generator.permutation(len(values))[: plan.most_examples] if len(values) > plan.most_examples else slice(None)
+    kept = generator.permutation(len(values))[:most] if len(values) > most else slice(None)
     inputs = whole.inputs[kept].reshape(-1, *encoder.shape)
     with np.errstate(invalid="ignore"):
         small = inputs.astype(np.uint8)  # which most games' observations fit

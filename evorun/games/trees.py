@@ -41,7 +41,7 @@ class Nodes(NamedTuple):
 class Leaves(NamedTuple):
     """New nodes. The rules make a row of positions for each, from its parent's state."""
 
-    count: Indices  # one number
+    used: Indices  # one number
     nodes: Indices
     parents: Indices
     actions: Indices
@@ -111,7 +111,7 @@ def descend(nodes: Nodes, leaves: Leaves, node: int, edge: int, exploration: flo
             back_up(nodes, child)
             return False
         node, edge = child, choose(nodes, child, exploration, streams, tree)
-    leaf, row = new_node(nodes), leaves.count[0]
+    leaf, row = new_node(nodes), leaves.used[0]
     nodes.children[edge], nodes.parents[leaf], nodes.branches[leaf] = leaf, node, edge - node * nodes.width
     leaves.nodes[row], leaves.parents[row], leaves.actions[row], leaves.trees[row] = (
         leaf,
@@ -119,7 +119,7 @@ def descend(nodes: Nodes, leaves: Leaves, node: int, edge: int, exploration: flo
         nodes.actions[edge],
         tree,
     )
-    leaves.count[0] += 1
+    leaves.used[0] += 1
     return True
 
 
@@ -151,7 +151,7 @@ def is_solved(nodes: Nodes, edge: int) -> bool:
 @inlined
 def best_solved(nodes: Nodes, node: int) -> int:
     """Of its solved edges. A win is hurried, or it might never come; anything else is put off."""
-    best, best_rank = -1, (-np.inf, 0)
+    best, best_rank = -1, (np.float64(-np.inf), np.int64(0))
     for edge in edges_of(nodes, node):
         if is_solved(nodes, edge):
             value, moves = np.float64(nodes.means[edge]), np.int64(nodes.solved[nodes.children[edge]])

@@ -51,9 +51,11 @@ class Replay:
         return inputs, policies, values
 
 
-def set_gradient(model: nn.Module, parameters: list[Tensor], replay: Replay, batch: list[Draw], threads: int) -> Tensor:
+def set_gradient(
+    model: nn.Module, parameters: Sequence[Tensor], replay: Replay, batch: list[Draw], threads: int
+) -> Tensor:
     """Returns the batch's mean losses."""
-    size, parts = sum(len(draw.rows) for draw in batch), dict[int, Sequence[Tensor]]()
+    size, parts = sum(len(draw.rows) for draw in batch), dict[int, tuple[Tensor, ...]]()
 
     def work(start: int, stop: int) -> None:
         if torch.get_num_threads() > 1:  # each thread has its own setting

@@ -11,9 +11,9 @@ from evorun.networks.windows import Windows
 
 def outputs_of(module: nn.Module, inputs: Tensor) -> Tensor:
     """As `module(inputs)`, for batches of some hundred rows."""
-    if type(module) not in (MLP, Windows) or not (inputs.is_cpu and torch.backends.mkldnn.is_available()):  # type: ignore[no-untyped-call]
+    if type(module) not in (MLP, Windows) or not (inputs.is_cpu and torch.backends.mkldnn.is_available()):
         return torch.as_tensor(module(inputs))
-    for part in module:
+    for part in module.children():
         inputs = _Linear.apply(inputs, part.weight, part.bias) if isinstance(part, nn.Linear) else part(inputs)
     return inputs
 

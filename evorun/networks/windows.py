@@ -25,7 +25,7 @@ class Cut(nn.Module):
         self.register_buffer("places", windows.permute(1, 2, 0, 3, 4).flatten(2).flatten(0, 1), persistent=False)
 
     def forward(self, planes: Tensor) -> Tensor:
-        return planes.flatten(1).index_select(1, self.places.flatten()).unflatten(1, self.places.shape)  # type: ignore[no-any-return]
+        return planes.flatten(1).index_select(1, self.places.flatten()).unflatten(1, self.places.shape)
 
 
 class Windows(nn.Sequential):
