@@ -5,12 +5,12 @@ from benchmarks.harness import FRESH_SEEDS, header, row, trained
 
 # Settings, seeds, and games against each opponent.
 CASES = (
-    ("env=tic_tac_toe", 5, {"minimax": 200}),
+    ("env=tic_tac_toe", 3, {"minimax": 200}),
     ("env=tic_tac_toe strategy=es", 1, {"random": 2000}),
-    ("env=connect_four", 1, {"mcts:100": 200, "mcts:1000": 200}),
-    ("env=game env.id=othello stop.seconds=90", 1, {"random": 64}),
-    ("env=game env.id=mancala stop.seconds=90", 1, {"random": 100}),
-    ("env=game env.id=dots_and_boxes stop.seconds=90", 1, {"random": 200}),
+    ("env=othello", 3, {"mcts:1000": 64}),
+    ("env=breakthrough", 3, {"mcts:1000": 96}),
+    ("env=game env.id=mancala stop.seconds=30", 1, {"mcts:1000": 200}),
+    ("env=game env.id=hex(board_size=7) stop.seconds=30", 1, {"mcts:1000": 200}),
 )
 
 

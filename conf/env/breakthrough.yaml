@@ -8,4 +8,4 @@ tuned:
     policy: {hidden: [128]}
     strategy: {games: 512, lockstep: 4, replay_size: 100000, symmetries: [left_right]}
     eval: {every: 10}
-    stop: {generations: 30}
+    stop: {generations: 40}

@@ -7,6 +7,6 @@ tuned:
   self_play_policy: windows
   alphazero:
     env: {opponent: "mcts:1000"}
-    strategy: {games: 2048, lockstep: 16, replay_size: 400000, symmetries: [left_right]}
+    strategy: {games: 2048, lockstep: 16, symmetries: [left_right], replay_size: 400000, averaging: 0.995}
     eval: {every: 20, episodes: 32}
-    stop: {generations: 40}
+    stop: {generations: 80}

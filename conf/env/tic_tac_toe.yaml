@@ -16,6 +16,14 @@ tuned:
   alphazero:
     env: {opponent: minimax}
     # Much exploration, or rare openings stay blind spots that a perfect opponent finds.
-    strategy: {games: 256, lockstep: 8, sampled_moves: 6, temperature: 4.0, batch_size: 128, replay_size: 20000, averaging: 0.9, symmetries: [left_right, diagonal]}
-    eval: {every: 10, episodes: 128, score_episodes: 200}
-    stop: {generations: 30}
+    strategy:
+      games: 512
+      lockstep: 4
+      sampled_moves: 6
+      temperature: 4.0
+      symmetries: [left_right, diagonal]
+      replay_size: 20000
+      batch_size: 256
+      averaging: 0.9
+    eval: {every: 5, episodes: 128, score_episodes: 200}
+    stop: {generations: 15}

@@ -188,7 +188,7 @@ def play(
     simulations: Simulations = None,
     trust: Trust = False,
 ) -> None:
-    """Play a game against a run's policy."""
+    """Play a game against a run's policy, with hints and undo."""
     with _command():
         from evorun.cli import play
         from evorun.runs.evaluation import Trained

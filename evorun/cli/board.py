@@ -9,22 +9,27 @@ from evorun.cli.console import literal
 from evorun.games.positions import State
 
 SEAT_STYLES = ("bold red", "bold cyan")
-_USUAL_PIECES = ("xX", "oO")
+_WITH_CROSSES = "amazons backgammon connect_four go hex lines_of_action mnk othello tic_tac_toe ultimate_tic_tac_toe"
+_CHESSES = ("chess", "antichess")
 _PIECES = {
-    "breakthrough": ("b", "w"),
+    **dict.fromkeys(_WITH_CROSSES.split(), ("xX", "oO")),
+    **dict.fromkeys(_CHESSES, ("pnbrqk", "PNBRQK")),
+    **dict.fromkeys(("breakthrough", "gomoku"), ("b", "w")),
+    **dict.fromkeys(("havannah", "pentago", "y"), ("O", "@")),
     "checkers": ("o8", "+*"),
-    "chess": ("pnbrqk", "PNBRQK"),
     "clobber": ("o", "x"),
-    "pentago": ("O", "@"),
 }
 Cell = tuple[int, int]  # a line and a column of the picture
 
 
 def picture(state: State, before: State | None) -> Text:
     """`before` is the state from which the last move was made."""
+    if _name(state) not in _PIECES:
+        return _with_changes_marked(state, before)
     lines, pieces, open_cells = _lines(state), _pieces(state), _open_cells(state)
     moved = _arrivals(_pieces(before), pieces) if before else set()
-    is_dense = bool(pieces) and not any(" " in lines[row] for row, _ in pieces)
+    rows = [row for row, _ in (*pieces, *open_cells)] or [0]
+    is_dense = not any(" " in line for line in lines[min(rows) : max(rows) + 1])
     shown = Text()
     for row, line in enumerate(lines):
         for column, character in enumerate(line):
@@ -32,14 +37,29 @@ def picture(state: State, before: State | None) -> Text:
                 shown.append(character, SEAT_STYLES[pieces[cell]] + " reverse" * (cell in moved))
             else:
                 shown.append(open_cells.get(cell, character), "green" if cell in open_cells else "")
-            shown.append(" " * ((is_dense or bool(open_cells)) and " " not in line.strip() and column + 1 < len(line)))
+            shown.append(" " * (is_dense and " " not in line.strip() and column + 1 < len(line)))
         shown.append("\n" * (row + 1 < len(lines)))
     return shown
 
 
+def _with_changes_marked(state: State, before: State | None) -> Text:
+    """For a game whose pieces are not known."""
+    lines, earlier = _lines(state), _lines(before or state)
+    shown = [Text(line) for line in lines]
+    for text, line, old in zip(shown, lines, earlier, strict=False):
+        for column, (now, then) in enumerate(zip(line, old, strict=True) if len(line) == len(old) else ()):
+            if now != then:
+                text.stylize("bold yellow", column, column + 1)
+    return Text("\n").join(shown)
+
+
+def _name(state: State) -> str:
+    return str(state.get_game().get_type().short_name)
+
+
 def _lines(state: State) -> list[str]:
-    text = literal(str(state).rstrip()).plain
-    if state.get_game().get_type().short_name != "chess":
+    text = literal(Text.from_ansi(str(state).rstrip()).plain).plain  # some games bring colours of their own
+    if _name(state) not in _CHESSES:
         return text.splitlines()
     ranks = re.sub("[1-8]", lambda gap: "." * int(gap[0]), text.split()[0]).split("/")  # it is in FEN
     return [*(f"{8 - row}{rank}" for row, rank in enumerate(ranks)), " abcdefgh"]
@@ -47,7 +67,7 @@ def _lines(state: State) -> list[str]:
 
 def _pieces(state: State) -> dict[Cell, int]:
     """Whose piece is where. A line with other letters is words or labels, and a line's first digit is its label."""
-    first, second = _PIECES.get(state.get_game().get_type().short_name, _USUAL_PIECES)
+    first, second = _PIECES[_name(state)]
     others = set(string.ascii_letters) - set(first + second)
     return {
         (row, column): int(character in second)

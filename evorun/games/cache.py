@@ -15,6 +15,7 @@ from evorun.compiler.lanes import Bits, Floats, Indices, inlined
 from evorun.games.positions import HITS, MISSES, ROWS, UNKNOWN, WIDEST, Batch, Positions
 
 _RING = 0  # not an entry: it joins the newest to the oldest, and ends a bucket's chain
+_MOST_ENTRIES = 2**24
 _HALF = np.uint64(32)
 
 
@@ -31,7 +32,7 @@ class Entries(NamedTuple):
     newer: Indices
     keys: Bits
     width: int
-    answers: Floats  # `width` each: the value, and then the priors
+    answers: Floats  # `width` each: the value, and then the priors. It grows as needed.
 
 
 class Cache:
@@ -39,6 +40,7 @@ class Cache:
 
     def __init__(self, capacity: int, input_size: int, actions: int) -> None:
         self._look_up, self._enter = load_kernel(cache_lookup_kernel), load_kernel(cache_entry_kernel)
+        capacity = min(capacity, _MOST_ENTRIES)
         buckets, rows = 1 << capacity.bit_length(), capacity + 1
         self._entries = Entries(
             capacity=capacity,
@@ -51,12 +53,12 @@ class Cache:
             newer=np.zeros(rows, np.int32),
             keys=np.zeros(2 * rows, np.uint64),
             width=1,
-            answers=np.zeros((rows, 1), np.float32),
+            answers=np.zeros((1, 1), np.float32),
         )
-        self._packed = packed(self._entries)
+        self._packed, self._used = packed(self._entries), self._entries.used.data
 
     def __len__(self) -> int:
-        return int(self._entries.used[0])
+        return self._used[0]
 
     def clear(self) -> None:
         entries = self._entries
@@ -69,10 +71,13 @@ class Cache:
 
     def enter(self, batch: Batch) -> None:
         """Answer the other rows from the network's outputs, and keep those answers."""
-        if (widest := batch.counts[WIDEST]) >= (entries := self._entries).width:
-            answers = np.zeros((len(entries.answers), 1 << widest.bit_length()), np.float32)
-            answers[: len(self) + 1, : entries.width] = entries.answers[: len(self) + 1]
-            self._entries = entries._replace(width=answers.shape[1], answers=answers)
+        rows, width = self._used[0] + batch.counts[UNKNOWN] + 1, batch.counts[WIDEST] + 1
+        old = self._entries.answers
+        if min(rows, self._entries.capacity + 1) > len(old) or width > self._entries.width:
+            shape = min(4 * rows, self._entries.capacity + 1), max(1 << (width - 1).bit_length(), self._entries.width)
+            answers = np.zeros(shape, np.float32)
+            answers[: len(self) + 1, : old.shape[1]] = old[: len(self) + 1]
+            self._entries = self._entries._replace(width=shape[1], answers=answers)
             self._packed = packed(self._entries)
         self._enter(self._packed, batch.packed)
 

@@ -57,7 +57,7 @@ class PolicyValueEvaluator:
         network: nn.Module,
         batch_size: Count = 1,
         cache_size: Whole = 2**16,
-        cache_shards: Count = 8,
+        cache_shards: Count = 8,  # unused: the cache's one lock is held for a microsecond
         runners: Count = 1,
         queue_size: Count = 1024,
         devices: Sequence[str | torch.device] = ("cpu",),
@@ -75,7 +75,7 @@ class PolicyValueEvaluator:
 
     def inference(self, state: State) -> Evaluation:
         """For a state with a player to move. Calls from many threads are gathered into batches."""
-        batch = self._filled([state])
+        batch = self._checked_batch([state])
         version = self._look_up(batch)
         if batch.counts[UNKNOWN] and self._batch_size > 1:
             return self._batcher.ask(state)
@@ -86,7 +86,7 @@ class PolicyValueEvaluator:
         """The same for a whole list, in the caller's thread and with no wait."""
         if not states:
             return []
-        self.answer(batch := self._filled(states))
+        self.answer(batch := self._checked_batch(states))
         return [_evaluation(batch, row) for row in range(len(states))]
 
     def answer(self, batch: Batch, padded: bool = True) -> None:
@@ -141,14 +141,14 @@ class PolicyValueEvaluator:
         forwards = [forward_of(copy.deepcopy(network).to(d), shape, actions + 1, d) for d in self._devices]
         return _Version(forwards, Cache(self._cache_size, math.prod(shape), actions))
 
-    def _filled(self, states: Sequence[State]) -> Batch:
+    def _checked_batch(self, states: Sequence[State]) -> Batch:
         if self._batcher.closed:
             raise Closed
         if any(state.current_player() < 0 for state in states):
             raise ValueError("no player is to move in this state; `evaluate` and `prior` take any state")
-        return self._own_batch(states)
+        return self._batch_of(states)
 
-    def _own_batch(self, states: Sequence[State]) -> Batch:
+    def _batch_of(self, states: Sequence[State]) -> Batch:
         batch = getattr(self._of_thread, "batch", None)
         if batch is None or batch.room < len(states):
             batch = self._of_thread.batch = Batch(self.encoder, len(states))
@@ -156,7 +156,7 @@ class PolicyValueEvaluator:
         return batch
 
     def _gathered(self, states: list[State]) -> list[Evaluation]:
-        batch = self._own_batch(states)
+        batch = self._batch_of(states)
         self._compute(batch, self._look_up(batch, counted=False))  # each has been, in its own thread
         return [_evaluation(batch, row) for row in range(len(states))]
 

@@ -44,7 +44,7 @@ def opening(game: Game, seed: int, both_deterministic: bool) -> State:
     return state
 
 
-class _Game:
+class _Bout:
     def __init__(self, game: Game, seed: int, both_deterministic: bool) -> None:
         self.state, self.generator = opening(game, seed, both_deterministic), random.Random(seed)
         self.seat, self.moves = seed % 2, 0
@@ -63,7 +63,9 @@ class Referee:
         self._opponent = opponent
 
     def match(self, player: Player, seeds: range) -> list[tuple[float, int]]:
-        games = [_Game(player.game, seed, player.deterministic and self._opponent.deterministic) for seed in seeds]
+        player.forget()
+        self._opponent.forget()
+        games = [_Bout(player.game, seed, player.deterministic and self._opponent.deterministic) for seed in seeds]
         while not all(game.state.is_terminal() for game in games):
             for side, mover in enumerate((player, self._opponent)):
                 if turns := [game for game in games if game.state.current_player() == game.seat ^ side]:

@@ -1,6 +1,7 @@
 """Those who can take a seat in a match."""
 
 import random
+import threading
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -52,12 +53,27 @@ class Player:
     def advise(self, state: State, generator: random.Random) -> Advice:
         return Advice(self.move(state, generator))
 
+    def forget(self) -> None:
+        """Drop what earlier games left behind, if it could affect later ones."""
+
     def reset(self) -> None:
         """As for Gymnasium policies, though a game's state holds all that matters."""
 
     def act(self, state: State) -> int:
         """A legal action for the player to move in an OpenSpiel state."""
-        return self.move(state, random.Random(0))
+        if state.current_player() < 0:
+            raise ValueError("no player is to move in this state")
+        return self.move(state if str(state.get_game()) == str(self.game) else self._own(state), random.Random(0))
+
+    def _own(self, state: State) -> State:
+        """The same position in this player's game, whose parameters can give it another observation."""
+        own = self.game.new_initial_state()
+        for action in state.history():
+            if action in own.legal_actions():
+                own.apply_action(action)
+        if (own.history(), str(own)) != (state.history(), str(state)):
+            raise ValueError(f"this policy plays {self.game}, and the state is from {state.get_game()}")
+        return own
 
 
 class RandomPlayer(Player):
@@ -139,11 +155,12 @@ class ReflexPlayer(_NetworkPlayer):
 
 
 class SearchPlayer(_NetworkPlayer):
-    """A policy-value network with search: the most visited move, without noise."""
+    """A policy-value network with search by PUCT, without noise."""
 
     def __init__(self, game: Game, policy: Policy, simulations: int, exploration: float, device: str = HOST) -> None:
         super().__init__(game, policy)
         self.simulations, self.exploration, self.device = simulations, exploration, device
+        self._of_thread = threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SearchPlayer, (self.game, self.policy, self.simulations, self.exploration, self.device)
@@ -159,10 +176,18 @@ class SearchPlayer(_NetworkPlayer):
         network = build_module(self.policy.spec.network, parameters=self.policy.parameters)
         return PolicyValueEvaluator(self.game, network, **{"devices": [self.device], **options})
 
-    @cached_property
+    @property
     def _search(self) -> Search:
-        settings = Settings(self.simulations, self.exploration)
-        return Search(self.make_evaluator(batch_size=LOCKSTEP), settings, LOCKSTEP)
+        """Each thread's own, since kernels write to it without the GIL."""
+        settings, mine = Settings(self.simulations, self.exploration), self._of_thread
+        if getattr(mine, "settings", None) != settings:
+            mine.search, mine.settings = Search(self.make_evaluator(batch_size=LOCKSTEP), settings, LOCKSTEP), settings
+        search: Search = mine.search
+        return search
+
+    def forget(self) -> None:
+        """In torch, an answer's rounding can depend on its place in the batch that it was cached from."""
+        self._search.evaluator.clear_cache()
 
     def move(self, state: State, generator: random.Random) -> int:
         return self.moves([state], [generator])[0]

@@ -68,7 +68,7 @@ class Batch:
             outputs=np.zeros((rows, output_size), np.float32),
             output_size=output_size,
         )
-        self.packed = packed(self.positions)
+        self.packed, self._is_in_python = packed(self.positions), is_in_python(game)
         # Python reads and writes single items of these several times as fast as NumPy's.
         self.counts, self._starts, self._actions, self._players = (
             getattr(self.positions, name).data for name in ("counts", "starts", "actions", "players")
@@ -91,6 +91,8 @@ class Batch:
             else:
                 legal, chances = zip(*state.chance_outcomes(), strict=True)
                 self.positions.priors[len(actions) : len(actions) + len(legal)] = chances
+            if self._is_in_python:
+                _require_sound(state, legal)
             actions += legal
             sizes.append(len(legal))
         rows = self.counts[ROWS] = len(states)
@@ -102,6 +104,15 @@ class Batch:
     def moves_of(self, row: int) -> slice:
         """Where its actions and priors are."""
         return slice(self._starts[row], self._starts[row + 1])
+
+
+def _require_sound(state: State, legal: Sequence[int]) -> None:
+    """Kernels check no index, so a mistake in a user's rules must not reach them."""
+    count = state.get_game().num_distinct_actions()
+    if state.is_terminal() and not math.isfinite(result := state.player_return(0)):
+        raise ValueError(f"the result is {result}, after the moves {state.history()}")
+    if state.current_player() >= 0 and not (legal and min(legal) >= 0 and max(legal) < count):
+        raise ValueError(f"num_distinct_actions is {count}, but {tuple(legal)} are legal after {state.history()}")
 
 
 class Encoder:

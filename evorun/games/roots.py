@@ -29,8 +29,8 @@ from evorun.games.trees import (
 )
 
 _VISITS_AT_FIRST = 50  # the paper's c_visit
-_STILL_IN = 1e6  # more than any score: a move that was dropped has fewer visits, and stays behind
-_RULED_OUT = -1e15
+_DROPPED = -1e12  # below any score, for each sweep that a move has missed
+_RULED_OUT = -1e30
 _LEAST_PRIOR = 1e-30
 
 
@@ -170,8 +170,11 @@ def _is_ruled_out(nodes: Nodes, root: int, edge: int) -> bool:
 
 @inlined
 def _rank(roots: Roots, starting: Positions, tree: int) -> None:
+    sweeps = 0
     for move in _moves_of(starting, tree):
-        roots.scores[move] += roots.noise[move] + _STILL_IN * roots.tallies[move]
+        sweeps = max(sweeps, roots.tallies[move])
+    for move in _moves_of(starting, tree):
+        roots.scores[move] += roots.noise[move] + _DROPPED * (sweeps - roots.tallies[move])
 
 
 @inlined

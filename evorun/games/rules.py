@@ -5,7 +5,7 @@ import random
 from typing import Any
 
 from evorun.games.own import blaming_game, is_in_python, registered_name
-from evorun.games.positions import Encoder, Game, State
+from evorun.games.positions import Batch, Encoder, Game, State
 from evorun.support.errors import UsageError, require_extra, suggestion
 
 
@@ -65,17 +65,13 @@ def _require_trainable(game: Game, name: str) -> None:
 
 def _try_out(game: Game) -> None:
     """One random game, so that a mistake in the rules is found before training."""
-    state, encoder, generator = game.new_initial_state(), Encoder(game), random.Random(0)
+    state, batch, generator = game.new_initial_state(), Batch(Encoder(game), 1), random.Random(0)
     for _ in range(limit := max(2 * game.max_game_length(), 1000)):
         resolve_chance(state, generator)
+        batch.fill([state])
         if state.is_terminal():
-            state.player_return(0)
             return
-        encoder.inputs(state)
-        actions = tuple(state.legal_actions())
-        if not actions or not all(0 <= action < game.num_distinct_actions() for action in actions):
-            raise ValueError(f"num_distinct_actions is {game.num_distinct_actions()}, but {actions} are legal")
-        state = state.child(generator.choice(actions))
+        state = state.child(generator.choice(state.legal_actions()))
     raise ValueError(f"a game went on for {limit} moves, though max_game_length is {game.max_game_length()}")
 
 

@@ -40,7 +40,7 @@ class Search:
     """For up to that many `trees`. After `run`, `starting` has their positions and `roots` what was found."""
 
     def __init__(self, evaluator: "PolicyValueEvaluator", settings: Settings, trees: int, padded: bool = True) -> None:
-        self._evaluator, self._padded, room = evaluator, padded, trees * settings.leaves_at_once
+        self.evaluator, self._padded, room = evaluator, padded, trees * settings.leaves_at_once
         self._start, self._advance = load_kernel(search_start_kernel), load_kernel(search_round_kernel)
         self._noise_share = settings.noise_share
         self._expander = expander_of(evaluator.encoder.game)
@@ -61,7 +61,7 @@ class Search:
         """`seeds` decide the dice within each tree. `subtrees` are from the last run, for the moves played since."""
         starting, reached, leaves, count = self.starting, self._reached, self._leaves, len(states)
         starting.fill(states)
-        self._evaluator.answer(starting, self._padded)
+        self.evaluator.answer(starting, self._padded)
         self.roots.nodes[:count], self.roots.streams[:count] = subtrees, seeds
         if noise:
             self._add_noise(noise, starting.positions.starts[: count + 1])
@@ -75,7 +75,7 @@ class Search:
             if not leaves_used[0]:
                 return
             self._expander.reach(leaves, self._packed_leaves, reached)
-            self._evaluator.answer(reached, self._padded)
+            self.evaluator.answer(reached, self._padded)
 
     def best_actions(self, count: int) -> list[int]:
         actions: list[int] = self.starting.positions.actions[self.roots.best[:count]].tolist()

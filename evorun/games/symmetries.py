@@ -11,7 +11,7 @@ from evorun.games.positions import Encoder, Game, State
 from evorun.games.rules import has_chance
 from evorun.support.errors import UsageError
 
-UNKNOWN = -1
+NO_ACTION = -1
 _QUIET_GAMES = 40  # in a row that show no new action, after which few or none are left to find
 _OF_PLANES: dict[str, Callable[[Any], Any]] = {
     "left_right": lambda planes: planes[:, :, ::-1],
@@ -22,13 +22,13 @@ _OF_PLANES: dict[str, Callable[[Any], Any]] = {
 
 
 class Symmetry(NamedTuple):
-    """Where each input and each action of the changed position comes from. An action may be `UNKNOWN`."""
+    """Where each input and each action of the changed position comes from. One that was never seen has none."""
 
     inputs: NDArray[np.int64]
     actions: NDArray[np.int64]
 
     def after(self, first: "Symmetry") -> "Symmetry":
-        actions = np.where(self.actions == UNKNOWN, UNKNOWN, first.actions[self.actions])
+        actions = np.where(self.actions == NO_ACTION, NO_ACTION, first.actions[self.actions])
         return Symmetry(first.inputs[self.inputs], actions)
 
 
@@ -57,8 +57,8 @@ def _learned(encoder: Encoder, name: str) -> Symmetry:
         if places.shape != shape or not _plays_alike(encoder, places.ravel(), images, generator):
             raise UsageError(refusal % "does not have that symmetry")
         quiet_games = quiet_games + 1 if len(images) == known else 0
-    sources = np.full(game.num_distinct_actions(), UNKNOWN)
-    sources[list(images.values())] = list(images)
+    sources = np.full(game.num_distinct_actions(), NO_ACTION)
+    sources[list(images)], sources[list(images.values())] = list(images.values()), list(images)  # it undoes itself
     return Symmetry(places.ravel(), sources)
 
 

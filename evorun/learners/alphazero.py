@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections import Counter
 from typing import Annotated, Any, Literal
 
@@ -38,6 +37,7 @@ _GPU_CONTEXT_BYTES = 600e6  # about what CUDA takes for each process
 _GAMES_A_PLACE = 2  # in a cohort: more keep its batches fuller, and fewer make work for more cores
 _REQUESTS_A_WORKER = 8  # more even out the work, and fewer send the network less often
 _USUAL_MOST_MOVES = 128  # that are legal at once
+_WARM_UP = 10  # the average spans at most one in that many of the steps so far
 _PUCT_NOISE = 0.25  # AlphaZero's. Gumbel search has a noise of its own.
 _log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ class AlphaZero(Learner):
         simulations: Size,
         match_simulations: Size,
         candidates: Size,
-        value_scale: Positive,
+        value_scale: Annotated[Positive, sized(1e3)],
         exploration: Positive,
         root_noise: Fraction | None,
         temperature: NonNegative,
@@ -100,7 +100,7 @@ class AlphaZero(Learner):
         self._require_memory()
         self._model = run.model(self._spec, self._device)
         self._optimizer, self._layout, self._generation = run.optimizer(self._model), Layout(self._model), 0
-        self._average = self._layout.read()  # the weights that play
+        self._average, self._steps = self._layout.read(), 0  # the weights that play
         self._no_normalizer = Normalizer.empty(self._spec.network.inputs)
         self.description = f"{games:,} games of {simulations:,} simulations a move, {self._layout.size:,} parameters"
 
@@ -131,9 +131,7 @@ class AlphaZero(Learner):
         self._replay.add([part.examples for part in played])
         moves = sum(part.moves for part in played)
         lr = self._run.follow_lr_schedule(self._optimizer, self._generation)
-        t = time.perf_counter()
         losses = self._train(math.ceil(self._reuse * min(moves, self._replay.size) / self._batch_size))
-        losses["train_seconds"] = time.perf_counter() - t
         self._generation += 1
 
         returns = np.concatenate([part.returns for part in played])
@@ -173,7 +171,8 @@ class AlphaZero(Learner):
         for batch in self._replay.batches(steps, self._batch_size, shard, key):
             totals += set_gradient(self._model, self._layout.parameters, self._replay, batch, self._threads)
             self._optimizer.step()
-            self._average.lerp_(self._layout.read(), 1 - self._averaging)
+            self._steps += 1
+            self._average.lerp_(self._layout.read(), max(1 - self._averaging, _WARM_UP / (_WARM_UP + self._steps)))
         if not (totals.isfinite().all() and self._layout.read().isfinite().all()):
             raise Diverged(f"The network diverged in generation {self._generation + 1}. Lower optimizer.lr.")
         gradient = nn.utils.get_total_norm([p.grad for p in self._layout.parameters if p.grad is not None])
@@ -205,13 +204,14 @@ class AlphaZero(Learner):
             "model": dict(self._model.state_dict()),
             "optimizer": self._optimizer.state_dict(),
             "replay": self._replay.columns,
-            "average": self._average,
+            "average": (self._average, self._steps),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._generation, self._replay.columns = state["generation"], [c.to(self._device) for c in state["replay"]]
         self._model.load_state_dict(state["model"])
-        self._average = state.get("average", self._layout.read()).to(self._device)  # format 1 has none
+        average, self._steps = state.get("average", (self._layout.read(), 0))  # format 1 has none
+        self._average = average.to(self._device)
         self._optimizer.load_state_dict(state["optimizer"])
 
     def close(self) -> None:

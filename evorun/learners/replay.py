@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from evorun.compute.threads import split_over_threads
 from evorun.games.self_play import ILLEGAL, Examples
-from evorun.games.symmetries import UNKNOWN, Symmetry
+from evorun.games.symmetries import NO_ACTION, Symmetry
 from evorun.networks.linear import outputs_of
 
 SHARD = 512  # examples whose gradient one core takes. It is fixed, so that the cores change no sum.
@@ -47,7 +47,7 @@ class Replay:
         if draw.symmetry:
             places, sources = self._symmetries[draw.symmetry]
             inputs = inputs.flatten(1).index_select(1, places).view_as(inputs)
-            policies = policies[:, sources].masked_fill_(sources == UNKNOWN, ILLEGAL)
+            policies = policies[:, sources].masked_fill_(sources == NO_ACTION, ILLEGAL)
         return inputs, policies, values
 
 

@@ -10,6 +10,15 @@ from evorun.config.compose import compose
 from evorun.config.files import choices
 from evorun.config.sources import Sources
 
+AS_RELEASED = {
+    "search": "puct",
+    "candidates": 16,
+    "value_scale": 0.3,
+    "result_decay": 0,
+    "averaging": 0,
+    "symmetries": [],
+}
+
 
 def resolved(line="", *more):
     return yaml.safe_load(evorun(f"train --cfg job {line}", *more).stdout)
@@ -171,6 +180,7 @@ def test_a_saved_config_takes_nothing_from_a_preset(run, env):
         "rollout": {**saved["rollout"], "max_steps": None, "batch": 512},
         "eval": {**saved["eval"], "score_seconds": None},
         "checkpoint": {**saved["checkpoint"], "every_generations": None},
+        "strategy": {**saved["strategy"], **(AS_RELEASED if run == "self_play" else {})},
         **{"name": None, "tags": [], "loggers": []},
         "format_version": 2,
         "device": "cuda",

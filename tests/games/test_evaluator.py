@@ -105,7 +105,7 @@ def test_statistics_count_hits_and_distinct_positions():
     assert evaluator.statistics() == (0, 0, 6, {})
 
 
-@pytest.mark.parametrize("size", [1, 2, 7, 30])
+@pytest.mark.parametrize("size", [1, 2, 7, 30, 10**12])
 def test_the_cache_keeps_what_an_ordered_dict_would_with_the_right_answers(size):
     asked, generator, kept = states(40), random.Random(size), OrderedDict()
     evaluator, right = (PolicyValueEvaluator(GAME, network(), cache_size=each) for each in (size, 0))

@@ -11,14 +11,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import ROOT, evorun, outcome, refused, summary
+from torch import nn
 from typer.testing import CliRunner
 
 from evorun.cli.app import app
 from evorun.config.compose import compose
+from evorun.games import PolicyValueEvaluator
 from evorun.games.matches import Referee
 from evorun.games.players import built_in_player
 from evorun.games.positions import Encoder
 from evorun.games.rules import load_game
+from evorun.games.search import Search, Settings
 
 STONES = "env=game env.id=my_game:stones policy.hidden=[8] eval.episodes=4 eval.score_episodes=4 workers=1"
 SELF_PLAY = f"{STONES} strategy.games=4 strategy.simulations=4 strategy.match_simulations=30 env.opponent=minimax"
@@ -103,3 +106,12 @@ def test_a_colon_in_a_parameter_names_no_code():
 )
 def test_a_faulty_game_is_refused(line, words):
     assert words in refused(f"train env=game env.id={line}")
+
+
+@pytest.mark.parametrize("legal", [[], [0, 10**8]])
+def test_a_mistake_that_only_the_search_finds_does_not_reach_its_kernels(legal, monkeypatch):
+    game = load_game("my_game:stones", {"stones": 9})
+    kind, network = type(game.new_initial_state()), nn.Linear(Encoder(game).shape[0], 3)
+    monkeypatch.setattr(kind, "_legal_actions", lambda state, _: legal if state.history() else [0, 1])
+    with pytest.raises(ValueError, match=r"are legal after \[[01]\]"):
+        Search(PolicyValueEvaluator(game, network), Settings(10, 1.5), 1).run([game.new_initial_state()])

@@ -12,7 +12,7 @@ from evorun.games import PolicyValueEvaluator
 from evorun.games.positions import Encoder
 from evorun.games.search import Settings
 from evorun.games.self_play import ILLEGAL, Examples, Plan, SelfPlayer
-from evorun.games.symmetries import UNKNOWN, symmetries_of
+from evorun.games.symmetries import NO_ACTION, symmetries_of
 from evorun.learners.replay import Replay, set_gradient
 from evorun.networks.windows import Windows
 from evorun.support.errors import UsageError
@@ -105,7 +105,7 @@ def test_the_gradient_is_torchs_for_the_whole_batch_on_any_number_of_threads():
 
     inputs, policies, values = map(torch.cat, zip(*map(replay.examples, batch), strict=True))
     assert (policies.clamp(min=0).sum(1) > 0.99).all()
-    assert UNKNOWN in symmetries[1].actions  # which no position allows
+    assert NO_ACTION in symmetries[1].actions  # which no position allows
     outputs = player.network(inputs)
     logits = outputs[:, :-1].where(policies != ILLEGAL, -1e9)
     losses = [nn.functional.cross_entropy(logits, policies.clamp(min=0)), nn.MSELoss()(outputs[:, -1].tanh(), values)]

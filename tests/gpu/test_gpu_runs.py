@@ -14,7 +14,6 @@ from evorun.compute import memory, placement
 from evorun.compute.graphs import Replayer
 from evorun.compute.workers import WorkerPool
 from evorun.config.compose import compose
-from evorun.games.evaluator import PolicyValueEvaluator
 from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
 from evorun.networks.lstm_network import LstmNetwork
@@ -179,11 +178,11 @@ class PoolInThisProcess(WorkerPool):
 def test_self_play_trains_and_searches_on_the_gpu(monkeypatch, transfers):
     places = []
 
-    def forward(evaluator, weights, batch, forward=PolicyValueEvaluator._forward):
-        places.append(next(weights.replicas[0].parameters()).is_cuda)
-        return forward(evaluator, weights, batch)
+    def forward(self, *arguments, forward=TorchForward.__call__):
+        places.append(next(self._module.parameters()).is_cuda)
+        forward(self, *arguments)
 
-    monkeypatch.setattr(PolicyValueEvaluator, "_forward", forward)
+    monkeypatch.setattr(TorchForward, "__call__", forward)
     for module in (placement, game):
         monkeypatch.setattr(module, "WorkerPool", PoolInThisProcess)
     with learner_for(f"{GAME} device=cuda") as learner:

@@ -14,8 +14,8 @@ from evorun.support.nested import leaves
 
 RELEASED = ROOT / "tests/data/released/9d6ada4"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())
-# Gymnasium's episodes have other seeds now, and the GA holds its normalizer still.
-TRAINED_ALIKE = {"es", "ars", "pgpe", "snes", "cma_es", "self_play", "evolved_game", "edited_model"}
+# Gymnasium's episodes have other seeds now, the GA holds its normalizer still, and self-play has another search.
+TRAINED_ALIKE = {"es", "ars", "pgpe", "snes", "cma_es", "evolved_game", "edited_model"}
 CLOSE = {"rel": 1e-3, "abs": 1e-3}  # another processor rounds differently
 
 
