@@ -14,6 +14,7 @@ from evorun.compute import memory, placement
 from evorun.compute.graphs import Replayer
 from evorun.compute.workers import WorkerPool
 from evorun.config.compose import compose
+from evorun.games.forward import TorchForward
 from evorun.networks.base import Network
 from evorun.networks.batched import BatchedNetwork
 from evorun.networks.lstm_network import LstmNetwork

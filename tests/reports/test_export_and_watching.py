@@ -10,7 +10,7 @@ from helpers import ROOT, SMALL, TOY, evorun, example, refused
 
 from evorun import load_policy
 from evorun.environments.making import EnvSpec
-from evorun.games.rules import Encoder
+from evorun.games.positions import Encoder
 from evorun.reports.video import for_filming
 
 BRIEF = "strategy.population=8 strategy.sigma=1 stop.generations=2 eval.every=1 eval.episodes=2 eval.score_episodes=1"
@@ -74,7 +74,7 @@ def test_a_games_policy_chooses_among_legal_moves():
     player, act = load_policy("run", "last"), exported("run", ".onnx")
     state, encoder = player.game.new_initial_state(), Encoder(player.game)
     while not state.is_terminal():
-        (action,) = act([encoder.inputs([encoder.position(state)]), np.float32([state.legal_actions_mask()])])[0]
+        (action,) = act([encoder.inputs(state)[None], np.float32([state.legal_actions_mask()])])[0]
         assert action == player.act(state)
         state.apply_action(action)
     assert ".onnx" in refused("export run --out policy.txt")
