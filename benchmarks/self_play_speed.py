@@ -1,8 +1,11 @@
 """Self-play simulations a second on one core, against evorun 0.1.0 with the same network, and mctx with pgx."""
 
 import json
+import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
@@ -17,6 +20,17 @@ COMMON = (
     "eval.every=1000 eval.episodes=1 eval.score_episodes=1"
 )
 PUCT = "strategy.search=puct strategy.lockstep=32"
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Processes inherit it. XLA starts its threads as pgx is imported, too early for the peer to do this itself."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def released_source(folder: Path) -> str:
@@ -37,7 +51,7 @@ def speed(settings: str, start: Path, **variables: str) -> float:
 
 def main() -> None:
     header("Game", "0.1.0", "Gumbel (the default)", "PUCT", "mctx with pgx")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, on_one_core():
         released = released_source(Path(scratch))
         for number, game in enumerate(GAMES):
             start, brief = Path(scratch, f"start-{number}"), "strategy.games=128 stop.generations=2"

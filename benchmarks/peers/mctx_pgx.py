@@ -1,7 +1,6 @@
-"""Gumbel search by mctx on pgx's Connect Four, jitted, on one core, with its fastest size of batch."""
+"""Gumbel search by mctx on pgx's Connect Four, jitted, with its fastest size of batch."""
 
 import json
-import os
 import sys
 import time
 
@@ -10,7 +9,6 @@ import jax.numpy as jnp
 import mctx
 import pgx
 
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before XLA starts its threads
 SIMULATIONS, MOVES = int(sys.argv[1]), 8
 ENV = pgx.make("connect_four")
 SIZES = (84, 128, 128, 8)
