@@ -25,6 +25,7 @@ from evorun.config.options import (
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024
+MAP_ELITES = "evorun.learners.map_elites.MapElites"
 BUILT_IN_LOGGERS = ("mlflow", "tensorboard", "wandb")
 BUILT_IN_OPPONENT = re.compile(r"random|minimax|mcts(:.*)?")
 
@@ -161,6 +162,11 @@ class Config(Section):
     loggers: Words = []
     tensorboard: Flag
     format_version: Literal[2]
+
+    @property
+    def measures(self) -> list[str]:
+        """Those that the strategy needs from each episode."""
+        return self.strategy.options["measures"] if self.strategy.target == MAP_ELITES else []
 
     def named_code(self) -> list[str]:
         """The dotted names that a run imports."""

@@ -18,6 +18,7 @@ from gymnasium.envs.registration import _find_spec
 from gymnasium.vector import VectorEnv
 from gymnasium.wrappers import TimeLimit
 
+from evorun.environments.gait import ReportingGait
 from evorun.environments.seeding import layers
 from evorun.environments.time_limit import CountingPolicySteps
 from evorun.environments.variation import Variation, Varied
@@ -56,6 +57,7 @@ class EnvSpec:
     wrappers: list[dict[str, Any]] = field(default_factory=list)  # each a `_target_` and its options
     variation: Variation = field(default_factory=Variation)
     backend: str = "gymnasium"  # or "vector", to make one of its vector form
+    reports_gait: bool = False  # if it is a robot
 
     def make(self) -> gym.Env[Any, Any]:
         if not self.variation:
@@ -94,9 +96,9 @@ class EnvSpec:
     def _unvaried(self, **keywords: Any) -> gym.Env[Any, Any]:
         bare = self._bare(self.kwargs | keywords)
         env = self._wrapped(bare)
-        if not (self.max_steps and (self.wrappers or (bare.spec and bare.spec.additional_wrappers))):
-            return env
-        return CountingPolicySteps(env, next(layer for layer in layers(bare) if isinstance(layer, TimeLimit)))
+        if self.max_steps and (self.wrappers or (bare.spec and bare.spec.additional_wrappers)):
+            env = CountingPolicySteps(env, next(layer for layer in layers(bare) if isinstance(layer, TimeLimit)))
+        return ReportingGait(env) if self.reports_gait and is_mujoco(env) else env
 
     def _bare(self, keywords: dict[str, Any]) -> gym.Env[Any, Any]:
         registration = self.registration

@@ -1,14 +1,15 @@
 """The numbers in an episode's `info`s, and how often its actions were at their bounds."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import Space, spaces
 
 from evorun.compute.arrays import Array
-from evorun.tasks.task import OUTCOMES
+from evorun.tasks.task import OUTCOMES, is_final
 
 MOST_MEASURES = 32  # an environment may put something of its own into its keys
 ACTIONS_KEPT = 1000  # from the start of an episode
@@ -16,23 +17,27 @@ _NUMBERS = frozenset({bool, int, float, *(np.dtype(code).type for code in "?bhil
 
 
 class Measures:
-    """Of one episode: each number's mean over the steps that report it, or for `OUTCOMES` the last one."""
+    """Of one episode: each number's mean over the steps that report it, or the last one if it `is_final`."""
 
     def __init__(self) -> None:
         self._totals: dict[Any, list[float]] = {}  # each with its count
+        self._last: dict[Any, float] = {}
 
     def add(self, info: Mapping[Any, Any]) -> None:
-        totals = self._totals
+        totals, last = self._totals, self._last
         for name, value in info.items():
             if type(value) in _NUMBERS:
-                if (total := totals.get(name)) and name not in OUTCOMES:
+                if total := totals.get(name):
                     total[0] += float(value)
                     total[1] += 1
-                elif total or len(totals) < MOST_MEASURES or name in OUTCOMES:
+                elif name in last or name in OUTCOMES or (len(last) < MOST_MEASURES and is_final(name)):
+                    last[name] = float(value)
+                elif len(totals) < MOST_MEASURES:
                     totals[name] = [float(value), 1]
 
     def means(self) -> dict[str, float]:
-        return {str(name): total / count for name, (total, count) in self._totals.items()}
+        means = {name: total / count for name, (total, count) in self._totals.items()}
+        return {str(name): value for name, value in (means | self._last).items()}
 
 
 class VectorMeasures:
@@ -62,7 +67,7 @@ class VectorMeasures:
                 return
             self._totals[name] = np.zeros((2, self._episodes))
         totals = self._totals[name]
-        if name in OUTCOMES:
+        if is_final(name):
             totals[:, reported] = 0
         np.add(totals[0], values, totals[0], where=reported)
         totals[1] += reported
@@ -70,6 +75,12 @@ class VectorMeasures:
     def means(self) -> dict[str, Array]:
         with np.errstate(invalid="ignore"):
             return {str(name): total / count for name, (total, count) in self._totals.items() if count.any()}
+
+
+def chosen_measures(name: str, reported: Collection[str]) -> list[str]:
+    """The one of that name, or else its numbered parts, such as foot_contact_0 and foot_contact_1."""
+    parts = (f"{name}_{number}" for number in itertools.count())
+    return [name] if name in reported else list(itertools.takewhile(reported.__contains__, parts))
 
 
 def has_bounds(space: Space[Any]) -> bool:

@@ -77,6 +77,10 @@ class Learner(ABC):
     def score(self, policy: dict[str, Any], episodes: range) -> NDArray[np.float64]:
         """A saved policy's returns in the real environment, in those of the episodes that serve nothing else."""
 
+    def final_figures(self) -> dict[str, Any]:
+        """What a finished run's summary has besides the score."""
+        return {}
+
     @abstractmethod
     def state_dict(self) -> dict[str, Any]:
         """All that shapes the future, with `pack_policy`'s result as `policy`. It may share the live state's memory."""

@@ -41,6 +41,7 @@ class Population(Protocol):
 class DensePopulation:
     members: Array
     dtype: str = "float32"  # of its rows. Only a bare vector's may be wider.
+    groups: Array = None  # on the host, if the members do not all play the same episodes
 
     def __post_init__(self) -> None:
         self.members = native(self.members)
@@ -52,15 +53,18 @@ class DensePopulation:
         return iter(self.rows())
 
     def part(self, start: int, stop: int) -> "DensePopulation":
-        return DensePopulation(self.members[start:stop], self.dtype)
+        groups = None if self.groups is None else self.groups[start:stop]
+        return replace(self, members=self.members[start:stop], groups=groups)
 
     def to(self, device: str) -> "DensePopulation":
-        return DensePopulation(placed(self.members, device), self.dtype)
+        return replace(self, members=placed(self.members, device))
 
     def rows(self, threads: int = 1) -> Array:
         return cast(self.members, self.dtype).ravel().reshape(self.members.shape)  # ravel makes it contiguous
 
     def seed_groups(self) -> Array:
+        if self.groups is not None:
+            return placed(self.groups, device_of(self.members))
         xp = library_of(self.members)
         return xp.zeros(len(self), dtype=xp.int64, device=self.members.device)
 

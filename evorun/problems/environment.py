@@ -56,7 +56,8 @@ class EnvironmentProblem:
         wrappers = [wrapper.model_dump() for wrapper in env.wrappers]
         ranges = tuple((name, low, high) for name, (low, high) in sorted(env.vary.items()))
         variation = Variation(ranges, Noise(env.observation_noise, env.action_noise))
-        self._environment = EnvSpec(env.id, env.kwargs, env.max_steps, env.reuse, wrappers, variation)
+        made_from = env.id, env.kwargs, env.max_steps, env.reuse, wrappers, variation
+        self._environment = EnvSpec(*made_from, reports_gait=bool(config.measures))
 
     def backends(self, compute: Compute, begun: Begun | None) -> Backends:
         config, environment = self._config, self._environment

@@ -10,6 +10,7 @@ from evorun.compute.arrays import HOST
 from evorun.compute.placement import Compute
 from evorun.config.schema import MAX_WORKERS, Config
 from evorun.environments.making import EnvMaker, EnvSpec, step_limit
+from evorun.environments.measures import chosen_measures
 from evorun.networks.batched import BatchedNetwork
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.actors import if_compiled
@@ -23,6 +24,7 @@ from evorun.rollouts.vector import VectorRollouts
 from evorun.support.errors import Unsupported, UsageError
 from evorun.tasks import has_compiled_vector
 from evorun.tasks.catalog import compiled_task
+from evorun.tasks.task import Task
 
 _TRANSFER_WORK = 2**17  # multiplications in a GPU's thread, in the time of a generation's trip to the host and back
 _MOST_BATCHED_PARAMETERS = 1_000_000  # beyond that, few members fit in memory at once
@@ -58,7 +60,7 @@ def vector_for_training(
         raise Unsupported("env.wrappers, env.vary and noise do not apply to a vector_entry_point")
     options = {}
     if has_compiled_vector(env_spec.registration):
-        compiled_task(env)  # for its reason, if it has none
+        _require_measures(config, compiled_task(env))  # which also gives its reason, if there is no such task
         options = {"precision": config.rollout.precision, "threads": 1}
     try:
         with dataclasses.replace(env_spec, kwargs=env_spec.kwargs | options).probe() as one:
@@ -88,13 +90,20 @@ def compiled_here(
 def compiled_for_training(config: Config, env: gym.Env[Any, Any], spec: PolicySpec, compute: Compute) -> Rollouts:
     if not compute.on_cluster:
         rollouts = compiled_here(config, env, spec, compute.device, compute.workers)
+        _require_measures(config, rollouts.plan.task)
         if isinstance(rollouts, GpuRollouts) and _leaves_the_gpu(config, rollouts, compute.device):
             return compiled_here(config, env, spec, HOST, compute.workers)
         return rollouts
     single = compiled_here(config, env, spec, HOST, 1)
+    _require_measures(config, single.plan.task)
     most = -(-_most_players(config) * config.rollout.episodes // single.plan.width)
     # A share ends with lanes idle until its longest episode does, so each lane gets several.
     return PooledRollouts(single, compute.pools(most), least_episodes=4 * single.plan.width)
+
+
+def _require_measures(config: Config, task: Task) -> None:
+    if lacking := [name for name in config.measures if not chosen_measures(name, task.measures)]:
+        raise Unsupported(f"{lacking[0]} is not among the compiled measures ({', '.join(task.measures) or 'none'})")
 
 
 def _leaves_the_gpu(config: Config, rollouts: GpuRollouts, device: str) -> bool:

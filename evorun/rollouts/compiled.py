@@ -11,6 +11,7 @@ from evorun.compiler.cache import load_kernel
 from evorun.compute import watching
 from evorun.compute.arrays import HOST, Array, aligned_zeros, cast
 from evorun.compute.threads import on_threads
+from evorun.environments.gait import gait_of
 from evorun.environments.making import step_limit
 from evorun.environments.measures import has_bounds
 from evorun.environments.rewards import BONUS_KEYS
@@ -24,7 +25,7 @@ from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
 from evorun.rollouts.starts import Starts
 from evorun.support.errors import Unsupported
 from evorun.tasks.catalog import compiled_task
-from evorun.tasks.task import OUTCOMES, Task
+from evorun.tasks.task import Task, is_final
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
 _BLOCK_WORK = 2**34  # multiplications in one call, about a second: signals wait until it returns
@@ -46,7 +47,7 @@ def lane_count(task: Task, network: Network, dtype: str) -> int:
 def episode_plan(env: gym.Env[Any, Any], policy: PolicySpec, dtype: str) -> kernel.Plan:
     """Raises `Unsupported` where a kernel would not be exact."""
     variation, network = variation_of(env), policy.network
-    task = compiled_task(env, variation.names, variation.noise)
+    task = compiled_task(env, variation.names, variation.noise, gait_of(env))
     width = lane_count(task, network, dtype)
     plan = kernel.Plan(task, network, dtype, width, policy.normalize, policy.reads, policy.whiten)
     network.on_lanes(plan.width)  # raises for a network that has no compiled form
@@ -71,7 +72,7 @@ def episodes_in(plan: kernel.Plan, records: Array) -> Episodes:
         non_finite_inputs=zeros,  # an episode that blows up ends before the policy sees that
         masked=lengths < 0,
         at_bounds=math.nan * steps if at_bounds is None else at_bounds,
-        measures={name: total if name in OUTCOMES else total / steps for name, total in sums.items()},
+        measures={name: total if is_final(name) else total / steps for name, total in sums.items()},
     )
 
 

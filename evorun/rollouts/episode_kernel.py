@@ -32,7 +32,7 @@ from evorun.networks.base import Forward, Network
 from evorun.policies.normalizer import sums_size
 from evorun.policies.on_lanes import action_ranges, add_products, choose, mix, network_input
 from evorun.tasks.on_lanes import ONE_LANE, TaskOnLanes, on_lanes
-from evorun.tasks.task import OUTCOMES, Task
+from evorun.tasks.task import Task, is_final
 
 # An episode's record: these two numbers, its measures, any count of actions at their bounds, its sums for the
 # normalizer, and the network's memory.
@@ -81,7 +81,7 @@ def _one_step(plan: Plan, simulator: TaskOnLanes, forward: Forward) -> Callable[
     input_size, output_size, action_size = plan.network.inputs, plan.network.outputs, task.action_size
     observation_size, reads = task.observation_size, Table(plan.reads or range(input_size))
     normalize, whiten, measure_count, sums_at = plan.normalize, plan.whiten, len(task.measures), plan.sums_at
-    bounds_at, is_outcome = plan.bounds_at, Table(int(name in OUTCOMES) for name in task.measures)
+    bounds_at, are_final = plan.bounds_at, Table(int(is_final(name)) for name in task.measures)
 
     @inlined
     def advance(
@@ -119,7 +119,7 @@ def _one_step(plan: Plan, simulator: TaskOnLanes, forward: Forward) -> Callable[
         record[RETURN] += outcome.reward
         record[LENGTH] += 1.0
         for i in range(measure_count):
-            record[MEASURES + i] = measures[i] if is_outcome[i] else record[MEASURES + i] + measures[i]
+            record[MEASURES + i] = measures[i] if are_final[i] else record[MEASURES + i] + measures[i]
         blew_up = negate(is_finite(record[RETURN]))
         return (record[LENGTH] >= max_steps) | outcome.terminated | blew_up
 

@@ -180,7 +180,7 @@ class Loop:
         state = self._best["learner"] if self._best and not self._progress.last_is_best else self._learner.state_dict()
         self._watch.begin("Scoring", total=self._config.eval.score_episodes)
         with interrupts.allowed():
-            return score_of(self._learner, state["policy"], self._config.eval, workers)
+            return score_of(self._learner, state["policy"], self._config.eval, workers) | self._learner.final_figures()
 
     def _save_what_is_whole(self) -> None:
         """If the present state is ruined, that is still the best one so far."""

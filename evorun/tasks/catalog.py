@@ -10,18 +10,22 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
+from evorun.compiler.lanes import Table
 from evorun.physics.scales import SCALES
 from evorun.support.errors import Unsupported, UsageError
 from evorun.tasks.draws import NOISE_SLOTS
+from evorun.tasks.mujoco.gait import Gait
 from evorun.tasks.mujoco.settings import NUMBERS
 from evorun.tasks.recording import Recording
 from evorun.tasks.simulator import Simulator, naming_the_line
-from evorun.tasks.task import Noise, Task
+from evorun.tasks.task import Noise, Probe, Task
 
 _CLASSIC, _MUJOCO = "gymnasium.envs.classic_control.", "gymnasium.envs.mujoco."
 
 
-def compiled_task(env: gym.Env[Any, Any], varied: Sequence[str] = (), noise: Noise | None = None) -> Task:
+def compiled_task(
+    env: gym.Env[Any, Any], varied: Sequence[str] = (), noise: Noise | None = None, gait: Gait | None = None
+) -> Task:
     """The task that behaves as this environment does. Raises `Unsupported` rather than approximate."""
     spec, inner = env.spec, env.unwrapped
     assert spec is not None
@@ -41,7 +45,7 @@ def compiled_task(env: gym.Env[Any, Any], varied: Sequence[str] = (), noise: Noi
         _require_known([*spec.kwargs, *varied], inspect.signature(kind).parameters)
         task = _recorded(inner, kind(**spec.kwargs), functools.partial(kind, **spec.kwargs), varied)
     else:
-        task = _robot(importlib.import_module(ours), inner, varied)
+        task = _robot(importlib.import_module(ours), inner, varied, gait)
     if not (noise and any(noise)):
         return task
     return task._replace(state_size=task.state_size + NOISE_SLOTS, given=task.given + NOISE_SLOTS, noise=noise)
@@ -58,13 +62,24 @@ def _require_known(keywords: Sequence[str], known: Any) -> None:
         raise Unsupported(f"the keyword {unknown[0]} has no compiled version")
 
 
-def _robot(module: Any, env: Any, varied: Sequence[str]) -> Task:
+def _robot(module: Any, env: Any, varied: Sequence[str], gait: Gait | None) -> Task:
     _require_known(env.spec.kwargs, module.KEYWORDS)
     if unknown := sorted(set(varied) - NUMBERS.keys()):
         raise Unsupported(f"a varied {unknown[0]} has no compiled version")
-    task: Task = module.task(env)
+    task: Task = _reporting(module.task(env), gait) if gait else module.task(env)
     constants = task.constants._replace(settings=task.constants.settings.varying(varied, task.state_size))
     return task._replace(constants=constants, state_size=task.state_size + len(varied), given=len(varied))
+
+
+def _reporting(task: Task, gait: Gait) -> Task:
+    robot, end = task.constants, task.state_size
+    if hasattr(robot, "feet"):  # a planar one, whose bodies are numbered without the world
+        feet = [Probe(end + foot, 1) for foot in range(len(gait.feet))]
+        robot, end = robot._replace(feet=Table(body - 1 for body in gait.feet)), end + len(feet)
+    else:
+        feet = [Probe(robot.model.layout[0].cfrc_ext + 6 * body, 6) for body in gait.feet]
+    probes = (*feet, *(Probe(place) for _, place in gait.places))
+    return task._replace(constants=robot, state_size=end, measures=task.measures + gait.names, probes=probes)
 
 
 def _recorded(env: Any, simulator: Any, make: Callable[..., Any], varied: Sequence[str]) -> Task:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from evorun.compiler.data import data_of, for_kernel
-from evorun.compiler.lanes import Doubles, Lanes, Slots, Zero, convert, inlined, load, local
+from evorun.compiler.lanes import Doubles, Lanes, Slots, Zero, convert, inlined, load, local, table_of, where
 from evorun.compiler.maths import clip
 from evorun.compiler.random import normal_pair
 from evorun.policies.on_lanes import action_ranges
 from evorun.tasks.draws import ACTION_NOISE, OBSERVATION_NOISE
-from evorun.tasks.task import Noise, Outcome, Random, Task
+from evorun.tasks.task import Noise, Outcome, Probe, Random, Task
 
 ONE_LANE = Zero("float64", 1)
 _OBSERVATION_PAIRS, _ACTION_PAIRS = OBSERVATION_NOISE.first_pair, ACTION_NOISE.first_pair
@@ -25,7 +25,7 @@ def on_lanes(task: Task, dtype: str, on_gpu: bool = False) -> TaskOnLanes:
     constants = for_kernel(task.constants, dtype, tight=on_gpu)  # there, every thread has a stack
     noise, ranges = for_kernel(data_of(Noise, [task.noise]), dtype, path="noise"), action_ranges(task.action_space)
     blurs, shakes = (deviation > 0 for deviation in task.noise)
-    own_observe, own_step = task.observe, task.step
+    own_observe, own_step, probes = task.observe, task.step, table_of(Probe, task.probes)
 
     @inlined
     def observe(state: Slots[Lanes], observation: Slots[Lanes]) -> None:
@@ -43,9 +43,20 @@ def on_lanes(task: Task, dtype: str, on_gpu: bool = False) -> TaskOnLanes:
             state[len(state) - 1] += 1.0
         for i in range(len(measures)):
             measures[i] = 0.0
-        return own_step(constants, state, action, measures)
+        outcome = own_step(constants, state, action, measures)
+        for p in range(len(probes)):
+            measures[len(measures) - len(probes) + p] = _reading(probes[p], state)
+        return outcome
 
     return TaskOnLanes(_beginning(task), observe, step)
+
+
+@inlined
+def _reading(probe: Probe, state: Slots[Lanes]) -> Lanes:
+    reading = state[probe.at]
+    for i in range(probe.span):
+        reading = where((reading != 0.0) | (state[probe.at + i] != 0.0), convert(reading, 1.0), 0.0)
+    return reading
 
 
 @inlined

@@ -8,7 +8,12 @@ from gymnasium import Space
 
 from evorun.compiler.lanes import Lanes, Mask, Slots, inlined
 
-OUTCOMES = ("is_success", "success")  # measures that an episode takes from its last step, as is the custom
+OUTCOMES = ("is_success", "success")
+
+
+def is_final(measure: object) -> bool:
+    """Whether an episode takes it from its last step, and not as a mean."""
+    return measure in OUTCOMES or str(measure).startswith("final_")
 
 
 class Random(NamedTuple):
@@ -33,6 +38,13 @@ class Noise(NamedTuple):
     action: float = 0.0
 
 
+class Probe(NamedTuple):
+    """A measure that is read from the state after a step."""
+
+    at: int
+    span: int = 0  # if any, the measure is whether one of so many numbers is not zero
+
+
 class Outcome(NamedTuple):
     reward: Lanes
     terminated: Mask
@@ -55,6 +67,7 @@ class Task(NamedTuple):
     observation_space: Space[Any]
     action_space: Space[Any]
     measures: tuple[str, ...] = ()
+    probes: tuple[Probe, ...] = ()  # for the last measures, which `step` leaves alone
     normals: int = 0  # how many `reset` gets
     drawn: tuple[Drawn, ...] = ()  # those that it uses, in the order in which its Gymnasium environment draws them
     given: int = 0  # how many numbers at the state's end come with an episode: varied ones, then those for `noise`

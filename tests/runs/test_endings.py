@@ -244,7 +244,8 @@ def test_children_end_with_a_killed_parent(during):
         with contextlib.suppress(psutil.NoSuchProcess):  # libraries run short commands as they are imported
             return child.cpu_times().user > 0.1
 
-    wait_until(lambda: any(map(is_at_work, process.children())))
+    if during != "c_code":  # that worker hangs already, and may have started in less time
+        wait_until(lambda: any(map(is_at_work, process.children())))
     children = process.children(recursive=True)
     for child in children:
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -35,7 +35,7 @@ def solve_constraints(
 
 
 @inlined
-def _pushing_weight(kind: Rows, i: int, edge: int) -> Lanes:
+def pushing_weight(kind: Rows, i: int, edge: int) -> Lanes:
     return if_pushing(kind.rows[i, edge].weight, kind.pushing[i, edge])
 
 
@@ -64,7 +64,7 @@ def _accelerate_as_guessed(
         if floor.near[i]:
             b = model.floor_spheres[i].body
             for edge in range(PYRAMID_EDGES):
-                row, weight = floor.rows[i, edge], _pushing_weight(floor, i, edge)
+                row, weight = floor.rows[i, edge], pushing_weight(floor, i, edge)
                 inertias[b] = stiffened(inertias[b], row.line, weight)
                 wrenches[b] = plus(wrenches[b], row.line, weight * row.target)
     mass_matrix(model, frames, inertias, matrix)
@@ -72,7 +72,7 @@ def _accelerate_as_guessed(
 
     for i in range(len(model.limits)):
         if limits.near[i]:
-            j, row, weight = model.limits[i].joint, limits.rows[i, 0], _pushing_weight(limits, i, 0)
+            j, row, weight = model.limits[i].joint, limits.rows[i, 0], pushing_weight(limits, i, 0)
             matrix[j, j] += weight
             acceleration[j] += weight * row.target * row.line.angular
     for i in range(len(model.capsule_pairs)):
@@ -85,7 +85,7 @@ def _accelerate_as_guessed(
 def _add_pair(
     model: Model, frames: Slots[Frame], pairs: Rows, i: int, matrix: Slots[Lanes], forces: Slots[Lanes]
 ) -> None:
-    pair, row, weight = model.capsule_pairs[i], pairs.rows[i, 0], _pushing_weight(pairs, i, 0)
+    pair, row, weight = model.capsule_pairs[i], pairs.rows[i, 0], pushing_weight(pairs, i, 0)
     wrenches, jacobian = local(row.line, len(model.bodies)), local(weight, len(model.joints))
     for b in range(len(model.bodies)):
         wrenches[b] = Spatial(0.0, 0.0, 0.0)

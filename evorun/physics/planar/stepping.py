@@ -15,16 +15,22 @@ from evorun.physics.planar.equations import body_inertias, mass_matrix, solve
 from evorun.physics.planar.forces import add_fluid_drag, gravity_and_spin, joint_forces
 from evorun.physics.planar.kinematics import Frame, body_motions, place_bodies
 from evorun.physics.planar.model import Model
-from evorun.physics.planar.solver import solve_constraints
+from evorun.physics.planar.solver import pushing_weight, solve_constraints
 from evorun.physics.planar.vectors import Inertia, Spatial, Vec
 from evorun.physics.scales import Scales
 
 
 @inlined
 def simulate(
-    unscaled: Model, scales: Scales, position: Slots[Lanes], velocity: Slots[Lanes], control: Slots[Lanes], steps: int
+    unscaled: Model,
+    scales: Scales,
+    position: Slots[Lanes],
+    velocity: Slots[Lanes],
+    control: Slots[Lanes],
+    steps: int,
+    pressure: Slots[Lanes],
 ) -> None:
-    """As `mj_step` with `nstep=steps`."""
+    """As `mj_step` with `nstep=steps`. `pressure` gets zero for each body that nothing pushed in the last solve."""
     model, like = Model(*unscaled[:-1], scales), position[0]
     row = Row(Spatial(like, like, like), like, like)
     limits, spheres, pairs = len(model.limits), len(model.floor_spheres), len(model.capsule_pairs)
@@ -43,6 +49,23 @@ def simulate(
             _rk4_step(model, position, velocity, control, constraints)
         else:
             _euler_step(model, position, velocity, control, constraints)
+    _find_pressure(model, constraints, pressure)
+
+
+@inlined
+def _find_pressure(model: Model, constraints: Constraints, pressure: Slots[Lanes]) -> None:
+    _, floor, pairs = constraints
+    for b in range(len(model.bodies)):
+        pressure[b] = 0.0
+    for i in range(len(model.floor_spheres)):
+        if floor.near[i]:
+            for edge in range(PYRAMID_EDGES):
+                pressure[model.floor_spheres[i].body] += pushing_weight(floor, i, edge)
+    for i in range(len(model.capsule_pairs)):
+        if pairs.near[i]:
+            first, second, _softness = model.capsule_pairs[i]
+            pressure[first.body] += pushing_weight(pairs, i, 0)
+            pressure[second.body] += pushing_weight(pairs, i, 0)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""What Gymnasium's planar robots share. The state is `qpos`, then `qvel`."""
+"""What Gymnasium's planar robots share. The state is `qpos`, then `qvel`, then the pressure on any `feet`."""
 
 import math
 from collections.abc import Sequence
@@ -52,6 +52,7 @@ class Locomotion(NamedTuple):
     healthy_ranges: Data[HealthyRange]
     ends_when_unhealthy: bool
     rest_pose: Table[float]
+    feet: Table[int] = Table()
 
 
 @inlined
@@ -87,7 +88,10 @@ def step(task: Locomotion, state: Slots[Lanes], action: Slots[Lanes], measures: 
     position, velocity = local(state[0], joints), local(state[0], joints)
     for j in range(joints):
         position[j], velocity[j] = state[j], state[joints + j]
-    simulate(task.model, scales_of(task.settings, state), position, velocity, action, task.pace[0].frame_skip)
+    pressure = local(state[0], len(task.model.bodies))
+    simulate(task.model, scales_of(task.settings, state), position, velocity, action, task.pace[0].frame_skip, pressure)
+    for foot in range(len(task.feet)):
+        state[2 * joints + foot] = pressure[task.feet[foot]]
 
     reward = (position[0] - state[0]) * (setting(task.settings, state, SPEED_WEIGHT) * task.pace[0].inverse_duration)
     for m in range(len(action)):

@@ -1,0 +1,14 @@
+_target_: evorun.learners.map_elites.MapElites
+measures: [foot_contact]
+ranges: {}
+archive: auto
+cells: 1024
+population: 256
+sigma: 0.02
+line_sigma: 0.2
+initial_sigma: 0.1
+crossover_share: 0.1
+crossover_fraction: 0.1
+greedy_share: 0.25
+retrials: 3
+floor: 0.0
