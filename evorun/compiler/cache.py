@@ -139,6 +139,12 @@ def with_arguments(kernel: Any, *arguments: Any) -> Callable[[], None]:
     return call
 
 
+def by_address(kernel: Any) -> Any:
+    """The kernel with addresses in place of its arrays, for a caller that has checked those itself."""
+    parameters = (ctypes.c_void_p if isinstance(kind, _ArrayOf) else kind for kind in kernel.argtypes)
+    return ctypes.cast(kernel, ctypes.CFUNCTYPE(None, *parameters))  # which keeps the kernel alive
+
+
 def packed(record: Any) -> Any:
     """A named tuple as a kernel's argument, which is then as quick to pass as one number."""
     structure = _structure_of(record.__class__)

@@ -197,6 +197,11 @@ def afresh(index: int) -> int:
     return rolled(index)
 
 
+def peek(counter: Integers) -> int:
+    """`counter[0]`, which another thread may change. As after `take_ticket`, what its takers had written is seen."""
+    return int(counter[0])
+
+
 def take_ticket(counter: Integers) -> int:
     """Return `counter[0]` and add one to it, atomically. A thread then sees what earlier takers had written."""
     counter[0] += 1

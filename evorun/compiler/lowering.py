@@ -330,6 +330,11 @@ def _rolled(emit: Emitter, count: Any) -> Any:
     return emit.builder.sext(hidden, count.type)
 
 
+@primitive(lanes.peek, lambda counter: (types.int64, counter))
+def _peek(emit: Emitter, counter: Any) -> Any:
+    return emit.builder.load_atomic(counter, "acquire", 8)
+
+
 @primitive(lanes.take_ticket, lambda counter: (types.int64, counter))
 def _take_ticket(emit: Emitter, counter: Any) -> Any:
     return emit.builder.atomic_rmw("add", counter, ir.IntType(64)(1), "acq_rel")

@@ -1,6 +1,7 @@
 """Where a run's work is done: on which device, and by which workers."""
 
 import contextlib
+import copy
 import functools
 import logging
 import os
@@ -28,6 +29,12 @@ class Compute:
         self.workers = min(workers, usable_cores()) if self.on_cluster else workers
         self.episode_device = HOST if self.on_cluster else self.device
         self._opened = contextlib.ExitStack()
+
+    def on_host(self) -> "Compute":
+        """The same workers, without a GPU."""
+        other = copy.copy(self)
+        other.device = other.episode_device = HOST
+        return other
 
     def abandon(self) -> None:
         """Leave the cluster, for a run that has been refused after it had joined."""

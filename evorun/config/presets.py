@@ -33,7 +33,12 @@ def _presets_by_id() -> dict[str, str]:
 
 def tuned(ours: list[Setting], yours: list[Setting], strategies: list[str], known: list[str]) -> list[Setting]:
     """From our `tuned` sections and then the user's, less the options that only other policies or strategies have."""
-    found = _from_tuned(ours, strategies, known)
+    is_erl = "erl" in strategies  # which takes so few steps, with so few members, that only the goal carries over
+    found = [
+        setting
+        for setting in _from_tuned(ours, strategies, known)
+        if not (is_erl and setting.origin.endswith("tuned.any") and setting.key != "stop.score")
+    ]
     if any(key.startswith(_CHANGING_THE_TASK) for key in flat(yours)):
         found.append(Setting("stop.score", None, "the preset's was for the unchanged task"))
     if "env.wrappers" in flat(yours) and "policy.reads" in flat(found):
@@ -109,6 +114,7 @@ def _plays_on_gpu(preset: Values, values: Values) -> bool:
         str(values.get("device")).startswith("cuda")
         and values.get("backend") not in ("gymnasium", "vector")
         and not values.get("env.wrappers")
+        and "strategy.replay_size" not in values
         and values.get("cluster.name") == "local"
         and all(values.get(key) == preset.get(key) for key in ("policy._target_", "strategy._target_"))
         and {"policy.hidden", "strategy.population"} <= preset.keys()

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from evorun.compute import interrupts, watching
 from evorun.compute.arrays import HOST, Array, device_of, library_of
 from evorun.compute.memory import require_memory
-from evorun.compute.placement import Compute
 from evorun.environments.seeding import first_seed
 from evorun.learners.base import Learner, Setup
 from evorun.learners.figures import figures_of, metrics_of
@@ -22,11 +21,9 @@ _FITTING_ROUNDS = 2  # the second sees how the first members act on normalised i
 
 
 class EpisodicLearner(Learner):
-    """`compute` is where the episodes are played."""
-
-    def __init__(self, run: Setup, compute: Compute) -> None:
+    def __init__(self, run: Setup) -> None:
         self._run, self._config = run, run.config
-        self._spec, self._rollouts, self._real_rollouts = run.problem.backends(compute, run.begun)
+        self._spec, self._rollouts, self._real_rollouts = run.problem.backends(run.compute, run.begun)
         spec, self.backend = self._spec, self._rollouts.name
         self._normalizer = run.initial.normalizer if run.initial else Normalizer.empty(spec.network.inputs, spec.whiten)
         self._described_spec = describe_spec(spec)
@@ -105,6 +102,13 @@ class EpisodicLearner(Learner):
 
 def by_member(values: Array, seeds: Seeds) -> Array:
     return values if seeds.per_member == 1 else values.reshape(-1, seeds.per_member).mean(axis=1)
+
+
+def best_of(returns: Array) -> tuple[int, float]:
+    """Its place and its value. One that is not finite ranks last."""
+    values = np.array(returns.tolist())
+    best = int(np.where(np.isfinite(values), values, -np.inf).argmax())
+    return best, float(values[best])
 
 
 def merged(normalizer: Normalizer, episodes: Episodes) -> Normalizer:

@@ -30,7 +30,7 @@ class EvolutionLearner(EpisodicLearner):
     """The learner of every `Strategy`."""
 
     def __init__(self, run: Setup) -> None:
-        super().__init__(run, run.compute)
+        super().__init__(run)
         config, device, kind = run.config, run.compute.device, component_class("strategy", run.config.strategy)
         population = config.strategy.options.get("population", 1)
         vectors = kind.vectors_needed(population)

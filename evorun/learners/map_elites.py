@@ -12,7 +12,7 @@ from evorun.compute.arrays import HOST, Array
 from evorun.config.options import Cells, Count, Fraction, NonNegative, Number, Range, Whole, Words, sized
 from evorun.environments.measures import chosen_measures
 from evorun.learners.base import Setup, Step
-from evorun.learners.episodic import EpisodicLearner, by_member
+from evorun.learners.episodic import EpisodicLearner, best_of, by_member
 from evorun.networks.layout import Layout
 from evorun.policies.saved import pack_policy, unpack_normalizer
 from evorun.populations import DensePopulation, GaussianNoise
@@ -51,7 +51,7 @@ class MapElites(EpisodicLearner):
         retrials: Annotated[Whole, sized(10_000)],
         floor: Number,
     ) -> None:
-        super().__init__(run, run.compute)
+        super().__init__(run)
         self._population, self._retrials, self._floor = population, retrials, floor
         self._sigma, self._line_sigma, self._initial_sigma = sigma, line_sigma, initial_sigma
         self._crossovers, self._crossover_fraction = round(crossover_share * population / 2) * 2, crossover_fraction
@@ -85,8 +85,10 @@ class MapElites(EpisodicLearner):
                     + (f" {suggestion(name, reported)}" if reported and name not in wanted else "")
                 )
         names = list(dict.fromkeys(single for name in wanted for single in chosen_measures(name, reported)))
-        given = {single: (0, 1) for single in chosen_measures(FOOT_CONTACT, reported)}
-        given |= {one: ranges[name] for name in sorted(ranges) if ranges[name] for one in chosen_measures(name, reported)}
+        given = dict.fromkeys(chosen_measures(FOOT_CONTACT, reported), (0, 1))
+        given |= {
+            one: ranges[name] for name in sorted(ranges) if ranges[name] for one in chosen_measures(name, reported)
+        }
         if empty := [name for name in names if name in given and given[name][0] == given[name][1]]:
             raise UsageError(f"strategy.ranges leaves {empty[0]} no width. Give two different ends.")
         return names, np.array([given.get(name, (math.nan, math.nan)) for name in names], float)
@@ -146,10 +148,9 @@ class MapElites(EpisodicLearner):
     def validate(self) -> float:
         if not len(finalists := self._finalists()):
             return float(self._validation_returns(self._first[None])[0])
-        returns = np.array(self._validation_returns(self._archive.elites.parameters[finalists]).tolist())
-        best = np.where(np.isfinite(returns), returns, -math.inf).argmax()
+        best, result = best_of(self._validation_returns(self._archive.elites.parameters[finalists]))
         self._validated = int(finalists[best])
-        return float(returns[best])
+        return result
 
     def final_figures(self) -> dict[str, Any]:
         """Each elite plays once in the real environment, and goes where that episode puts it in an empty archive."""

@@ -45,13 +45,13 @@ def softsign(x: Lanes) -> Lanes:
     return x / (1.0 + abs(x))
 
 
-_ACTIVATIONS = {"tanh": tanh, "relu": relu, "softsign": softsign}
+ACTIVATIONS = {"tanh": tanh, "relu": relu, "softsign": softsign}
 
 
 def arranged(network: MlpNetwork, width: int, on_gpu: bool) -> OnLanes:
     if (neurons := sum(network.options["hidden"])) > MAX_NEURONS:
         raise Unsupported(f"compiled policies have at most {MAX_NEURONS:,} hidden neurons")
-    layers, activate = network.layers(), _ACTIVATIONS[network.options["activation"]]
+    layers, activate = network.layers(), ACTIVATIONS[network.options["activation"]]
     if width == 1 and network.fills_lanes_alone:
         return _within_member(layers, activate, on_gpu)
     forward = _across_members(layers, activate, 1 if on_gpu else width, stride=width)

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from evorun.config.options import Count, Decay, Flag, Fraction, NonNegative, Positive, checked
 from evorun.optim.base import TensorwiseOptimizer, Work
+from evorun.optim.fused import FUSED_FROM, Move, can_fuse, fused_step
 
 
 class Ranger(TensorwiseOptimizer):
@@ -80,19 +81,22 @@ class Ranger(TensorwiseOptimizer):
 
     def _update_group(self, work: Work, group: dict[str, Any]) -> None:
         """Tensors that have taken as many steps move together, which on a GPU is one launch for each operation."""
-        by_step: dict[int, Work] = {}
+        by_step, is_large = dict[int, Work](), sum(grad.numel() for _, grad, _ in work) >= FUSED_FROM
         for parameter, grad, state in work:
             _count_step(parameter, state, group)
             by_step.setdefault(state["step"], []).append((parameter, _prepared(parameter, grad, group), state))
         for step, alike in by_step.items():
-            parameters, grads, states = map(list, zip(*alike, strict=True))
-            means, squares = ([state[name] for state in states] for name in ("exp_avg", "exp_avg_sq"))
-            _update_moments(grads, means, squares, group)
-            _descend(parameters, means, squares, step, group)
-            if group["lookahead"] and step % group["lookahead_steps"] == 0:
-                slow = [state["slow"] for state in states]
-                torch._foreach_lerp_(slow, parameters, group["lookahead_alpha"])
-                torch._foreach_copy_(parameters, slow)
+            move, unfused = _move_of(step, group), []
+            names = ["exp_avg", "exp_avg_sq", *["slow"] * (move.slow_share >= 0)]
+            for parameter, grad, state in alike:
+                means, squares, *slow = map(state.__getitem__, names)
+                tensors = [grad, means, squares, parameter, *slow]
+                if is_large and can_fuse(tensors):
+                    fused_step(tensors, move)
+                else:
+                    unfused.append(tensors)
+            if unfused:
+                _step_together(move, *map(list, zip(*unfused, strict=True)))
         for parameter, _, state in work if group["swa"] else ():
             if "average" not in state:
                 state.update(average=parameter.detach().clone(), averaged_steps=0)
@@ -127,32 +131,42 @@ def _prepared(parameter: Tensor, grad: Tensor, group: dict[str, Any]) -> Tensor:
     return grad
 
 
-def _update_moments(grads: list[Tensor], means: list[Tensor], squares: list[Tensor], group: dict[str, Any]) -> None:
-    beta1, beta2 = group["betas"]
-    torch._foreach_lerp_(means, grads, 1 - beta1)
-    surprises = torch._foreach_sub(grads, means) if group["adabelief"] else grads
-    torch._foreach_mul_(squares, beta2)
-    torch._foreach_addcmul_(squares, surprises, surprises, 1 - beta2)
-    if group["adabelief"]:
-        torch._foreach_add_(squares, group["eps"])
-
-
-def _descend(
-    parameters: list[Tensor], means: list[Tensor], squares: list[Tensor], step: int, group: dict[str, Any]
-) -> None:
+def _move_of(step: int, group: dict[str, Any]) -> Move:
     beta1, beta2 = group["betas"]
     rate, correction = group["lr"] / (1 - beta1**step), 1 - beta2**step
+    root_scale = correction**-0.5
     if group["rectified"]:
         rho_limit = 2 / (1 - beta2) - 1
         rho = rho_limit - 2 * step * beta2**step / correction
-        if rho <= 5:  # too few steps for the variance to be trusted
-            torch._foreach_sub_(parameters, means, alpha=rate)
-            return
-        rectifier = (rho - 4) * (rho - 2) * rho_limit / ((rho_limit - 4) * (rho_limit - 2) * rho)
-        rate *= math.sqrt(rectifier * correction)
-    roots = torch._foreach_sqrt(squares if group["rectified"] else torch._foreach_div(squares, correction))
-    torch._foreach_add_(roots, group["eps"])
-    torch._foreach_addcdiv_(parameters, means, roots, -rate)
+        root_scale = float(rho > 5)  # else too few steps have been taken for the variance to be trusted
+        if root_scale:
+            rate *= math.sqrt(
+                (rho - 4) * (rho - 2) * rho_limit / ((rho_limit - 4) * (rho_limit - 2) * rho) * correction
+            )
+    slow_share = group["lookahead_alpha"] if group["lookahead"] and step % group["lookahead_steps"] == 0 else -1.0
+    return Move(beta1, beta2, group["eps"], rate, root_scale, adabelief=group["adabelief"], slow_share=slow_share)
+
+
+def _step_together(move: Move, *tensors: list[Tensor]) -> None:
+    """As `fused_step`, with a list in place of each tensor."""
+    grads, means, squares, parameters, *slow = tensors
+    torch._foreach_lerp_(means, grads, 1 - move.beta1)
+    surprises = torch._foreach_sub(grads, means) if move.adabelief else grads
+    torch._foreach_mul_(squares, move.beta2)
+    torch._foreach_addcmul_(squares, surprises, surprises, 1 - move.beta2)
+    if move.adabelief:
+        torch._foreach_add_(squares, move.eps)
+    if move.root_scale:
+        roots = torch._foreach_sqrt(squares)
+        if move.root_scale != 1:
+            torch._foreach_mul_(roots, move.root_scale)
+        torch._foreach_add_(roots, move.eps)
+        torch._foreach_addcdiv_(parameters, means, roots, -move.rate)
+    else:
+        torch._foreach_sub_(parameters, means, alpha=move.rate)
+    if slow:
+        torch._foreach_lerp_(slow[0], parameters, move.slow_share)
+        torch._foreach_copy_(parameters, slow[0])
 
 
 @torch.no_grad()

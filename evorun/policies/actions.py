@@ -14,7 +14,7 @@ from evorun.networks.base import Vector
 from evorun.policies.masks import allowed_outputs
 
 _LOWEST_OUTPUT = float(np.finfo(np.float32).min)
-_UNBOUNDED = 1e30  # environments often write the largest float to mean infinity
+UNBOUNDED = 1e30  # environments often write the largest float to mean infinity
 Decode = Callable[[Array], Any]
 
 
@@ -66,7 +66,7 @@ def box_mapping(space: spaces.Box) -> tuple[NDArray[Any], ...]:
     """The centre, reach, low and high of `clip(centre + reach·outputs)`: outputs of ±1 reach finite bounds."""
     is_float = np.issubdtype(space.dtype, np.floating)
     working: Any = space.dtype if is_float else np.float64
-    limit = min(_UNBOUNDED, float(np.finfo(working).max)) if is_float else 2.0**53
+    limit = min(UNBOUNDED, float(np.finfo(working).max)) if is_float else 2.0**53
     low, high = (np.clip(bound.reshape(-1).astype(float), -limit, limit) for bound in (space.low, space.high))
     bounded = (low > -limit) & (high < limit)
     centre = np.where(bounded, (low + high) / 2, np.clip(0, low, high)).astype(working)

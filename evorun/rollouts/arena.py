@@ -15,6 +15,7 @@ from evorun.environments.seeding import made_with_seed, seed_own_generators
 from evorun.policies.masks import MASK_KEY
 from evorun.policies.policy import PolicySpec
 from evorun.rollouts.interface import Episodes
+from evorun.rollouts.tapes import Recorder
 
 
 class Played(NamedTuple):
@@ -24,6 +25,7 @@ class Played(NamedTuple):
     masked: bool
     at_bounds: float
     measures: dict[str, float]
+    tapes: Any  # an array with its one tape, if it was recorded
 
 
 Episode: TypeAlias = Generator[tuple[Any, Any], Any, Played]
@@ -39,11 +41,13 @@ class Arena:
         self._env, self._step_limit = guarded(env), step_limit(env)
         self._reuse = env_maker.is_reusable(env)
 
-    def episode(self, seed: int, max_steps: int) -> Episode:
+    def episode(self, seed: int, max_steps: int, recorder: Recorder | None = None) -> Episode:
         """Yields each observation with its mask or None, and is sent the action."""
         env, obeys_masks = self._clean_env(seed), self._obeys_masks
         observation, info = env.reset(seed=seed)
         total, survival_bonus, masked, step, read_bonus = 0.0, 0.0, False, env.step, survival_bonus_reader(env)
+        if recorder:
+            step = recorder.around(step, observation)
         measures, actions, actions_kept = Measures(), [], self._actions_kept
         for length in range(1, min(max_steps, self._step_limit) + 1):
             mask = info.get(MASK_KEY) if info and obeys_masks else None
@@ -60,7 +64,8 @@ class Arena:
             if terminated or truncated:
                 break
         at_bounds = share_at_bounds(self._actions, actions) if actions else math.nan
-        return Played(total, length, survival_bonus, masked, at_bounds, measures.means())
+        tapes = recorder and recorder.tapes([length])
+        return Played(total, length, survival_bonus, masked, at_bounds, measures.means(), tapes)
 
     def _made(self, seed: int) -> gym.Env[Any, Any]:
         return self._env_maker.make() if self._is_stock else made_with_seed(self._env_maker.make, seed)
@@ -81,8 +86,11 @@ class Arena:
 
 def episodes_of(records: list[Record]) -> Episodes:
     played, sums, non_finite = zip(*records, strict=True)
-    *numbers, each = zip(*played, strict=True)
+    *numbers, each, tapes = zip(*played, strict=True)
     returns, lengths, bonuses, masked, at_bounds = map(np.array, numbers)
     names = dict.fromkeys(name for measures in each for name in measures)
     measures = {name: np.array([measures.get(name, math.nan) for measures in each]) for name in names}
-    return Episodes(returns, lengths, bonuses, np.array(sums), np.array(non_finite), masked, at_bounds, measures)
+    joined = None if tapes[0] is None else np.concatenate(tapes)
+    return Episodes(
+        returns, lengths, bonuses, np.array(sums), np.array(non_finite), masked, at_bounds, measures, joined
+    )

@@ -22,9 +22,13 @@ from evorun.policies.policy import PolicySpec
 from evorun.populations import Population
 from evorun.rollouts import episode_kernel as kernel
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
+from evorun.rollouts.lockstep import Lockstep
 from evorun.rollouts.starts import Starts
+from evorun.rollouts.tapes import Recorder
+from evorun.rollouts.task_vector import TaskVector
 from evorun.support.errors import Unsupported
 from evorun.tasks.catalog import compiled_task
+from evorun.tasks.stepwise import Stepwise
 from evorun.tasks.task import Task, is_final
 
 _BLOCK_FLOATS = 2**23  # of members' parameters in memory at once
@@ -86,7 +90,8 @@ class CompiledRollouts(Rollouts):
     ) -> None:
         self.plan, self._max_steps, self._threads = episode_plan(env, policy, dtype), step_limit(env), workers
         self._starts = Starts(self.plan.task, variation_of(env), env if real_starts else None)
-        self._size = policy.network.size
+        self._spec, self._size = policy, policy.network.size
+        self._lockstep: Lockstep | None = None
         self._buffers: list[NDArray[np.float32]] = []
 
     def start(self) -> None:
@@ -95,7 +100,28 @@ class CompiledRollouts(Rollouts):
             _, self._places, buffer_size, _ = self.plan.network.on_lanes(self.plan.width)
             self._buffers = [aligned_zeros(buffer_size) for _ in range(self._threads)]
 
+    def start_recording(self) -> None:
+        if not self._lockstep:
+            self._lockstep = Lockstep(self._spec, self.name)
+            Stepwise(self.plan.task, self.plan.dtype, 1)
+
+    def _recorded(self, population: Population, seeds: Seeds, normalizer: Normalizer, recorder: Recorder) -> Episodes:
+        self.start_recording()
+        assert self._lockstep
+        envs = TaskVector(
+            self.plan.task, self.plan.dtype, self._starts.draw(seeds.first, seeds.offsets(population).ravel())
+        )
+        cast, max_steps = (
+            self._lockstep.cast(population.rows(), seeds.per_member, normalizer),
+            min(self._max_steps, seeds.max_steps),
+        )
+        played = self._lockstep.episodes(envs, cast, seeds.first, max_steps, recorder)
+        watching.played(envs.num_envs)
+        return played
+
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
+        if recorder := Recorder.of(population, self._spec, seeds.first, seeds.per_member):
+            return self._recorded(population, seeds, normalizer, recorder)
         self.start()
         most_members = max(self._least_block(), _BLOCK_FLOATS // self._size)
         episode_work = self._max_steps * (self._size + self.plan.task.cost)

@@ -63,6 +63,7 @@ class Episodes(NamedTuple):
     masked: Array  # whether any step had an action mask
     at_bounds: Array  # the share of its actions' numbers; NaN where actions are no floats
     measures: dict[str, Array]  # as `environments.measures` defines them; NaN where an episode lacks one
+    tapes: Array = None  # of `Explorers`
 
     @classmethod
     def joined(cls, parts: "list[Episodes]") -> "Episodes":
@@ -73,11 +74,12 @@ class Episodes(NamedTuple):
             name: join([part.measures.get(name, part.returns * math.nan) for part in parts])
             for name in dict.fromkeys(name for part in parts for name in part.measures)
         }
-        return cls(*map(join, zip(*(part[:-1] for part in parts), strict=True)), measures=measures)  # type: ignore[misc]
+        tapes = None if parts[0].tapes is None else join([part.tapes for part in parts])
+        return cls._make([*map(join, zip(*(part[:-2] for part in parts), strict=True)), measures, tapes])
 
     def mapped(self, change: Callable[[Array], Array]) -> "Episodes":
         measures = {name: change(column) for name, column in self.measures.items()}
-        return Episodes(*map(change, self[:-1]), measures=measures)  # type: ignore[misc]
+        return Episodes._make([*map(change, self[:-2]), measures, None if self.tapes is None else change(self.tapes)])
 
     def to(self, device: str) -> "Episodes":
         return self.mapped(lambda column: placed(column, device))
@@ -103,6 +105,9 @@ class Rollouts:
 
     def start(self) -> None:
         """Compile or start workers now, so that no generation pays for it."""
+
+    def start_recording(self) -> None:
+        """The same for `Explorers`, which only back ends on the host play."""
 
     def play(self, population: Population, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         """The result depends on the arguments alone: not on the workers, nor on earlier calls.

@@ -13,6 +13,7 @@ from evorun.populations.noise import CHUNK_FLOATS
 from evorun.rollouts.actors import Actor, TrainingActor
 from evorun.rollouts.arena import Arena, Record, episodes_of
 from evorun.rollouts.interface import Episodes, Rollouts, Seeds, blocks
+from evorun.rollouts.tapes import Explorers, Recorder
 
 
 class SerialRollouts(Rollouts):
@@ -37,17 +38,19 @@ class SerialRollouts(Rollouts):
         normalizer = normalizer.to(HOST)
         chunk, played = max(2, CHUNK_FLOATS // self._spec.network.size), []
         for part, some in blocks(population.to(HOST), seeds, chunk, chunk * seeds.per_member):
-            for parameters, offsets in zip(part.rows(), some.offsets(part).tolist(), strict=True):
+            for n, (parameters, offsets) in enumerate(zip(part.rows(), some.offsets(part).tolist(), strict=True)):
                 self._actor.load(parameters)
+                explorer = part.part(n, n + 1) if isinstance(part, Explorers) else None
                 for offset in offsets:
-                    played.append(self._episode(some.first + offset, seeds.max_steps, normalizer))
+                    played.append(self._episode(some.first + offset, seeds.max_steps, normalizer, explorer))
                     watching.played(1)
         return episodes_of(played)
 
-    def _episode(self, seed: int, max_steps: int, normalizer: Normalizer) -> Record:
+    def _episode(self, seed: int, max_steps: int, normalizer: Normalizer, explorer: Explorers | None) -> Record:
         assert self._arena
         actor, had_torch = self._actor, "torch" in sys.modules
-        send, act, action = self._arena.episode(seed, max_steps).send, actor.act, None
+        recorder = Recorder.of(explorer, self._spec, seed, 1) if explorer else None
+        send, act, action = self._arena.episode(seed, max_steps, recorder).send, actor.act, None
         actor.begin(normalizer)
         try:
             while True:
@@ -56,7 +59,8 @@ class SerialRollouts(Rollouts):
         except StopIteration as end:
             record: Record = end.value, *actor.seen(end.value.length)
         # An environment that has only now imported torch drew from it unseeded.
-        return record if had_torch or "torch" not in sys.modules else self._episode(seed, max_steps, normalizer)
+        is_sound = had_torch or "torch" not in sys.modules
+        return record if is_sound else self._episode(seed, max_steps, normalizer, explorer)
 
     def close(self) -> None:
         if self._arena:

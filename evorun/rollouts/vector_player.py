@@ -1,57 +1,34 @@
-"""A worker that plays one episode in each environment of a vector."""
+"""A worker that makes vector environments, and plays one episode in each of their environments."""
 
-from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
-import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import VectorEnv
 
-from evorun.compute.arrays import HOST, Array
 from evorun.compute.generators import seed_global_generators
 from evorun.environments.making import EnvSpec
-from evorun.environments.measures import VectorMeasures, has_bounds, share_at_bounds
-from evorun.environments.rewards import BONUS_KEYS
 from evorun.environments.seeding import made_with_seed
-from evorun.policies.actions import decoder, masked
-from evorun.policies.masks import MASK_KEY, allowed_rows, info_of
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.policy import PolicySpec
-from evorun.policies.spaces import flat_rows
 from evorun.populations import Population
-from evorun.rollouts.actors import Cast
 from evorun.rollouts.interface import Episodes, Seeds
-from evorun.support.errors import UsageError
+from evorun.rollouts.lockstep import Lockstep
+from evorun.rollouts.tapes import Recorder
 
 _FORGET_ON_RESET = ("gymnasium.envs.", "evorun.tasks.")
-_STEPS_BETWEEN_LOOKS = 7  # at the actions, which costs a tenth of a cheap step
 
 
 class VectorPlayer:
     def __init__(self, env_spec: EnvSpec, spec: PolicySpec, step_limit: int) -> None:
         self._env_spec, self._spec, self._step_limit = env_spec, spec, step_limit
-        self._decode = decoder(spec.action_space)
-        self._kept: dict[int, VectorEnv[Any, Any, Any]] = {}
-        self._casts = {(1, 1): Cast(spec)}  # so that no generation waits for the kernel
-
-    @cached_property
-    def _torch_network(self) -> Any:
-        from evorun.networks.batched import BatchedNetwork  # only the workers that need torch pay for its import
-
-        return BatchedNetwork(self._spec.network, HOST)
+        self._lockstep, self._kept = Lockstep(spec, env_spec.id), dict[int, VectorEnv[Any, Any, Any]]()
 
     def play(self, population: Population, chosen: slice, seeds: Seeds, normalizer: Normalizer) -> Episodes:
         members, seed = population.rows()[chosen], seeds.first + int(seeds.offsets(population)[0, 0])
-        shape, count = (len(members), seeds.per_member), len(members) * seeds.per_member
-        cast = self._casts[shape] = self._casts.get(shape) or Cast(self._spec, *shape)
-        cast.begin(normalizer)
-        if cast.has_network:
-            cast.load(members)
-        else:
-            self._torch_network.begin(members, seeds.per_member)
+        count, cast = len(members) * seeds.per_member, self._lockstep.cast(members, seeds.per_member, normalizer)
         envs = self._kept.pop(count, None) or made_with_seed(lambda: self._env_spec.make_vector(count), seed)
         seed_global_generators(seed)
-        played = self._episodes(envs, cast, seed, min(seeds.max_steps, self._step_limit))
+        recorder = Recorder.of(population, self._spec, seed, seeds.per_member)
+        played = self._lockstep.episodes(envs, cast, seed, min(seeds.max_steps, self._step_limit), recorder)
         is_known = type(envs.unwrapped).__module__.startswith(_FORGET_ON_RESET)
         if is_known if self._env_spec.reuse is None else self._env_spec.reuse:
             self._kept[count] = envs
@@ -59,69 +36,6 @@ class VectorPlayer:
             envs.close()
         return played
 
-    def _episodes(self, envs: Any, cast: Cast, seed: int, max_steps: int) -> Episodes:
-        """An environment whose episode has ended goes on, and no longer counts."""
-        count, needs_resets = envs.num_envs, envs.metadata.get("autoreset_mode") in (AutoresetMode.DISABLED, "Disabled")
-        returns, bonuses, lengths = np.zeros(count), np.zeros(count), np.full(count, max_steps)
-        playing, was_masked, measures = np.ones(count, bool), False, VectorMeasures(count)
-        space, at_bounds, looks = self._spec.action_space, np.zeros(count), np.zeros(count)
-        observations, infos = envs.reset(seed=seed)
-        cast.observations[:] = self._rows(envs, observations)
-        for length in range(1, max_steps + 1):
-            has_masks = bool(infos) and MASK_KEY in infos and self._spec.masked is not None
-            actions = self._actions(cast, infos if has_masks else None)
-            if length % _STEPS_BETWEEN_LOOKS == 1 and has_bounds(space):
-                at_bounds, looks = at_bounds + playing * share_at_bounds(space, actions, 1), looks + playing
-            observations, rewards, terminated, truncated, infos = envs.step(actions)
-            cast.observations[:], was_masked = self._rows(envs, observations), was_masked or has_masks
-            np.add(returns, np.asarray(rewards).reshape(count), returns, where=playing)
-            if infos:
-                np.add(bonuses, _survival_bonuses(infos), bonuses, where=playing)
-                measures.add(infos, playing)
-            if np.count_nonzero(ended := np.logical_or(terminated, truncated).reshape(count)):
-                lengths[playing & ended] = length
-                cast.playing[:] = playing = playing & ~ended
-                if not np.count_nonzero(playing):
-                    break
-                if needs_resets:
-                    infos = self._reset(envs, cast, ended, infos)
-        shares = at_bounds / looks if looks.all() else np.full(count, np.nan)
-        return Episodes(
-            returns, lengths, bonuses, *cast.seen(lengths), np.full(count, was_masked), shares, measures.means()
-        )
-
-    def _rows(self, envs: Any, observations: Any) -> Array:
-        return flat_rows(self._spec.observation_space, observations, envs.num_envs)
-
-    def _actions(self, cast: Cast, with_masks: Mapping[str, Any] | None) -> Any:
-        cast.think()
-        space, count = self._spec.action_space, len(cast.playing)
-        if cast.has_actions and not with_masks:
-            return cast.actions.reshape(count, *space.shape or ()).copy()
-        outputs = cast.outputs if cast.has_network else self._torch_network.forward(cast.inputs)
-        if with_masks:
-            outputs = masked(outputs, allowed_rows(space, with_masks, count))
-        return self._decode(outputs)
-
-    def _reset(self, envs: Any, cast: Cast, ended: Array, infos: Any) -> Any:
-        """Returns an `info` with the masks of both the restarted and the other environments."""
-        observations, restarted = envs.reset(options={"reset_mask": ended})
-        rows = self._rows(envs, observations)
-        if not np.array_equal(rows[~ended], cast.observations[~ended], equal_nan=True):
-            raise UsageError(f'{self._env_spec.id} has autoreset disabled, so reset must obey options["reset_mask"].')
-        if MASK_KEY not in (infos or {}):
-            return infos
-        return {MASK_KEY: [info_of(restarted if end else infos, row).get(MASK_KEY) for row, end in enumerate(ended)]}
-
     def close(self) -> None:
         for envs in self._kept.values():
             envs.close()
-
-
-def _survival_bonuses(infos: Mapping[str, Any]) -> Array:
-    """With same-step autoreset, a last step's is in `final_info`."""
-    bonuses: Any = 0.0
-    for source in (infos, infos.get("final_info")):
-        if isinstance(source, Mapping) and (key := next((key for key in BONUS_KEYS if key in source), None)):
-            bonuses = np.where(source.get(f"_{key}", source is infos or infos["_final_info"]), source[key], bonuses)
-    return bonuses

@@ -46,6 +46,10 @@ class GA(Strategy):
     def ask(self) -> DensePopulation:
         return DensePopulation(self._members)
 
+    def admit(self, parameters: torch.Tensor) -> None:
+        """A stranger takes the place of the last child, and so one of those that the weakest members have left."""
+        self._members[-1] = parameters
+
     def _learn(self, fitness: Fitness) -> None:
         generator = torch.Generator(self.device).manual_seed(derive_key(self.seed, "breeding", self.generation))
         # Stable, so that an elite keeps its place until another member really beats it.

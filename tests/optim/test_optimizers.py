@@ -9,7 +9,7 @@ from helpers import ROOT, bits
 
 from evorun.config.schema import Schedule
 from evorun.optim import SGD, AdamDelta, ClipUp, Ranger, adam_delta
-from evorun.optim.delta import FUSED_FROM
+from evorun.optim.fused import FUSED_FROM
 
 VECTORS = json.loads((ROOT / "tests/data/optimizer_vectors.json").read_text())
 EVERYTHING = {"swa": True, "adabelief": True, "gradient_centralization": True, "weight_decay": 0.1}
