@@ -6,7 +6,7 @@ BIN := .venv/bin
 PEERS := .venv-peers
 PEER_LIST := benchmarks/peers/requirements.txt
 
-.PHONY: setup bytecode run test test-games test-sweeps test-physics test-gpu test-gpu-simulated test-cluster test-trackers lint smoke bench bench-gpu clean
+.PHONY: setup bytecode run test test-games test-learners test-sweeps test-physics test-gpu test-gpu-simulated test-cluster test-trackers lint smoke bench bench-gpu clean
 
 setup: .venv/.installed
 
@@ -34,6 +34,9 @@ test: bytecode
 
 test-games: bytecode
 	$(BIN)/pytest -n auto tests/games $(ARGS)
+
+test-learners: bytecode
+	$(BIN)/pytest -n auto tests/learners $(ARGS)
 
 test-sweeps: bytecode
 	$(BIN)/pytest -n auto tests/sweeps $(ARGS)

@@ -60,6 +60,9 @@ class Run:
         """Of the whole loop: noise, episodes, update, validation, logging and checkpoints."""
         return float(self.summary["env_steps"] / self.summary["seconds"])
 
+    def seconds_until(self, metric: str, goal: float) -> str:
+        return next((f"{row['seconds']:.0f}" for row in self.rows if (row.get(metric) or -np.inf) >= goal), "never")
+
     def resumed(self, *overrides: str) -> "Run":
         output([*EVORUN, "resume", self.folder, *overrides])
         return self

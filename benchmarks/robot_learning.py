@@ -20,8 +20,12 @@ STAGES = {
 
 def measured(run: Run, goal: float) -> tuple[Any, ...]:
     real = run.returns("gymnasium")
-    met = (f"{r['seconds']:.0f}" for r in run.rows if (r.get("eval_return") or -np.inf) >= goal)
-    return real.mean(), run.returns("compiled") - real, f"{run.summary['seconds']:.0f}", next(met, "never")
+    return (
+        real.mean(),
+        run.returns("compiled") - real,
+        f"{run.summary['seconds']:.0f}",
+        run.seconds_until("eval_return", goal),
+    )
 
 
 def one_seed(env: str, seed: int) -> list[tuple[Any, ...]]:

@@ -22,7 +22,7 @@ SMALL = "env=pendulum strategy.population=32 rollout.episodes=2 eval.episodes=4 
 TOY = "env=gym policy.hidden=[] strategy.population=8 eval.episodes=2 eval.score_episodes=2"
 
 
-EVOLUTION = sorted(set(choices("strategy")) - {"alphazero", "custom"})
+EVOLUTION = sorted(set(choices("strategy")) - {"alphazero", "custom", "erl", "map_elites"})
 OPTIMIZERS = sorted(set(choices("optimizer")) - {"custom"})
 _launched = []
 

@@ -25,4 +25,4 @@ def setting(env_spec, hidden=(16,), *options, members=12):
 def column_pairs(ours, theirs):
     """Of two `Episodes`, their measures included."""
     assert ours.measures.keys() == theirs.measures.keys()
-    return [*zip(ours[:-1], theirs[:-1], strict=True), *((ours.measures[n], theirs.measures[n]) for n in ours.measures)]
+    return [*zip(ours[:-2], theirs[:-2], strict=True), *((ours.measures[n], theirs.measures[n]) for n in ours.measures)]

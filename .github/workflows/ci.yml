@@ -33,6 +33,7 @@ jobs:
       - run: make lint
       - run: make test
       - run: make test-games
+      - run: make test-learners
       - run: make test-sweeps
       - run: make test-physics
       - run: make test-gpu-simulated
@@ -55,6 +56,7 @@ jobs:
       - run: make smoke
       - run: make test
       - run: make test-games
+      - run: make test-learners
       - run: make test-sweeps
       - run: make test-physics
       - run: make test-gpu-simulated

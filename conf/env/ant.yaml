@@ -11,5 +11,15 @@ tuned:
       lr: {shape: cosine, generations: 1000, final: 0.3}
     eval: {every: 40, episodes: 32}
     stop: {generations: null, steps: 3.6e7}
+  map_elites:
+    strategy:
+      measures: [final_x, final_y]
+      ranges: {final_x: [-20, 20], final_y: [-20, 20]}
+      sigma: 0.01
+      initial_sigma: 0.03
+    rollout: {max_steps: 150, survival_weight: 1.0}
+    schedule: {sigma: {shape: constant}, lr: {shape: constant}}
+    eval: {every: 100, episodes: 4}
+    stop: {steps: 7e7}
   ga:
     strategy: {initial_sigma: 0.02}

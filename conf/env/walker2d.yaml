@@ -11,6 +11,10 @@ tuned:
     stop: {generations: null, steps: 8e7}
   ars:
     rollout: {survival_weight: 0.1}
+  map_elites:
+    strategy: {population: 64, climbers: 128}
+    eval: {every: 40, episodes: 16}
+    stop: {steps: 3e8}
   ga:
     policy: {hidden: []}
     strategy: {initial_sigma: 0.1, sigma: 0.1}

@@ -21,7 +21,10 @@ strategy:
   noise_limit: 0.5
   actor_delay: 2
 
-policy: {hidden: [64, 64], activation: relu}
+env:
+  tuned:
+    erl:
+      policy: {hidden: [64, 64], activation: relu}
 tuning: {step_size: 0.001, sgd_gain: 0.1}
 eval: {every: 10, episodes: 4}
 stop: {generations: null, steps: 1e6}

@@ -4,11 +4,12 @@ ranges: {}
 archive: auto
 cells: 1024
 population: 256
-sigma: 0.02
-line_sigma: 0.2
+sigma: 0.05
+line_sigma: 0.5
 initial_sigma: 0.1
 crossover_share: 0.1
 crossover_fraction: 0.1
-greedy_share: 0.25
+climbers: 0
+climbing_sigma: 0.05
 retrials: 3
 floor: 0.0

@@ -23,6 +23,7 @@ from evorun.games.players import Player
 from evorun.policies.policy import Policy
 from evorun.problems.base import Request
 from evorun.runs import training
+from evorun.runs.cells import Cell
 from evorun.runs.evaluation import Evaluation, Trained, Which
 from evorun.runs.folder import RunFolder
 from evorun.runs.listing import named, with_last_named
@@ -90,6 +91,7 @@ def evaluate(
     *,
     seed: Whole = DEFAULT_EVAL_SEED,
     checkpoint: Any = "best",
+    cell: Any = None,
     backend: Literal["gymnasium", "compiled"] = "gymnasium",
     device: str = "cpu",
     simulations: Count | None = None,
@@ -97,16 +99,19 @@ def evaluate(
 ) -> Evaluation:
     """As `evorun eval`, for one run and one value of each override."""
     with _call():
-        trained = Trained(run, checkpoint, trust).under(_settings(overrides))
+        trained = Trained(run, checkpoint, trust, cell).under(_settings(overrides))
         return trained.evaluate(Request(episodes, seed, backend, device, simulations))
 
 
-def load_policy(run: Place, checkpoint: Which = "best", trust: bool = False) -> Policy | Player:
+def load_policy(
+    run: Place, checkpoint: Which = "best", trust: bool = False, *, cell: Cell | None = None
+) -> Policy | Player:
     """Load a run's policy, normalizer and action mapping included. For a game, it acts on OpenSpiel states.
 
     `checkpoint` is "best", "last", a generation or a checkpoint file. `trust` accepts a stranger's code.
+    `cell`, such as (3, 17), picks an elite from the archive of `strategy=map_elites`.
     """
-    trained = Trained(run, checkpoint, trust)
+    trained = Trained(run, checkpoint, trust, cell)
     return trained.problem.agent(trained.saved_policy)
 
 

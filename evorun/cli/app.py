@@ -33,6 +33,7 @@ RunOrSweep = Annotated[
     Path, typer.Argument(help="The folder of a run or a sweep, or last for the newest.", metavar="RUN_OR_SWEEP")
 ]
 Checkpoint = Annotated[str, typer.Option(help="Which one to use.", metavar="best|last|GENERATION|FILE")]
+Cell = Annotated[str | None, typer.Option(help="For map_elites runs: use the elite of this cell.", metavar="I,J")]
 Trust = Annotated[bool, typer.Option("--trust", help="Accept the code that a run from someone else names.")]
 Simulations = Annotated[
     int | None, typer.Option(min=1, help="For self-play runs: search this much for each move.", metavar="N")
@@ -156,6 +157,7 @@ def evaluate(
         int, typer.Option(min=0, help="Episode i starts from reset(seed=S+i).", metavar="S")
     ] = DEFAULT_EVAL_SEED,
     checkpoint: Checkpoint = "best",
+    cell: Cell = None,
     min_score: Annotated[float | None, typer.Option(help="Exit 1 if the mean is lower.", metavar="X")] = None,
     backend: Annotated[Backend, typer.Option(help="Where to play.")] = Backend.gymnasium,
     device: Annotated[str, typer.Option(help="Where the policy runs.", metavar="cpu|cuda|cuda:N")] = "cpu",
@@ -177,7 +179,7 @@ def evaluate(
 
         changes = [*(overrides or []), *([f"env.opponent={opponent}"] if opponent else [])]
         request = evaluating.Request(episodes, seed, backend, device, simulations)
-        evaluating.evaluate(run, changes, checkpoint, trust, request, video, min_score, _output(form, json))
+        evaluating.evaluate(run, changes, checkpoint, cell, trust, request, video, min_score, _output(form, json))
 
 
 @app.command()
@@ -214,7 +216,9 @@ def compare(
     plot: Annotated[
         Path | None, typer.Option(help="Draw learning curves to .png, .pdf or .svg.", metavar="FILE")
     ] = None,
-    metric: Annotated[str, typer.Option(help="What the plot shows.", metavar="NAME")] = "eval_return",
+    metric: Annotated[
+        str, typer.Option(help="What the plot shows; archive for heat maps.", metavar="NAME")
+    ] = "eval_return",
     against: Annotated[Axis, typer.Option(help="The plot's horizontal axis.")] = Axis.steps,
     baseline: Annotated[
         str | None, typer.Option(help="Compare each group with this one, such as optimizer=adam.", metavar="LABEL")
@@ -249,13 +253,14 @@ def export(
     run: Run,
     out: Annotated[Path, typer.Option(help="A file ending in .onnx or .pt2.", metavar="FILE")],
     checkpoint: Checkpoint = "best",
+    cell: Cell = None,
     trust: Trust = False,
 ) -> None:
     """Write a run's policy as one file that works without evorun."""
     with _command():
         from evorun.cli import evaluating
 
-        evaluating.export(run, checkpoint, out, trust)
+        evaluating.export(run, checkpoint, cell, out, trust)
 
 
 def main() -> None:

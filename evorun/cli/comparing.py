@@ -34,7 +34,12 @@ def compare(
     labels.label(groups)
     labels.rename(groups, renamings)
     figures = comparison.figures(groups, baseline, threshold)
-    if picture:
+    if picture and picture.metric == "archive":
+        from evorun.reports.heat_maps import plot_archives
+
+        plot_archives(groups, picture.file)
+        console.say(f"Saved the archives to {picture.file}")
+    elif picture:
         from evorun.reports.curves import plot_curves
 
         plot_curves(groups, *picture)

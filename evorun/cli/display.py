@@ -76,6 +76,14 @@ def _stage_bar(watch: Watch) -> RenderableType:
     return bar
 
 
+def _archive_line(summary: dict[str, Any]) -> str:
+    trained, replayed = (
+        f"{summary[f'{prefix}coverage']:.1%} coverage, QD score {score(summary[f'{prefix}qd_score'])}"
+        for prefix in ("", "replayed_")
+    )
+    return f"Archive: {trained}. After one real episode of each elite on a fresh seed: {replayed}"
+
+
 class Display:
     def __init__(self, prefix: str, live: bool) -> None:
         self._prefix = prefix
@@ -129,6 +137,8 @@ class Display:
         if status == "finished":
             self._say(f"Finished on stop.{summary['stopped_by']}: {done}", "green")
             self._say(self._score_line(summary), "bold")
+            if "coverage" in summary:
+                self._say(_archive_line(summary), "bold")
         else:
             self._say(f"{'Interrupted and saved' if status == 'interrupted' else 'Failed'} after {done}", "yellow")
         for key, total in (+self._oddities).items():
@@ -136,6 +146,8 @@ class Display:
         if not self._prefix:
             self._say(f"Run folder: {self._folder}")
             self._say(f"Next: {console.command('eval' if status == 'finished' else 'resume', self._folder)}")
+            if "coverage" in summary:
+                self._say(f"  or: {console.command('compare', self._folder)} --plot archive.png --metric archive")
             if status == "finished" and self._config.env.is_game:
                 self._say(f"  or: {console.command('play', self._folder)}")
 
@@ -177,6 +189,7 @@ class Display:
             "max": score(row["return_max"]),
             "eval": score(row.get("eval_return")),
             "best": score(self._progress.best_return),
+            **({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {}),
             "steps": count(row["env_steps"]),
             "steps/s": count(steps / seconds) if seconds else "-",
             "time": duration(self._seconds()),
@@ -185,7 +198,7 @@ class Display:
 
     def __rich__(self) -> RenderableType:
         stage = [_stage_bar(self._watch)] * self._is_slow()
-        if self._watch.stage == "Scoring":
+        if self._watch.stage.startswith("Scoring"):
             return _stage_bar(self._watch)
         if not self._row:
             return Group(*stage or [literal("Starting…")])

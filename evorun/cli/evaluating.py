@@ -24,6 +24,7 @@ def evaluate(
     run: Path,
     overrides: list[str],
     checkpoint: str,
+    cell: str | None,
     trust: bool,
     request: Request,
     video: Path | None,
@@ -39,7 +40,7 @@ def evaluate(
         raise UsageError("--video films one episode. Give one run, and one value for each override.")
     usable_device(request.device, "--device ")
     with contextlib.redirect_stdout(sys.stderr):
-        cases, skipped = _cases(run, expand_sweep(parsed), swept, checkpoints, trust)
+        cases, skipped = _cases(run, expand_sweep(parsed), swept, checkpoints, cell, trust)
         if overrides:
             console.say(eval_output.changes_in_words(cases))
         if video:
@@ -61,7 +62,7 @@ def evaluate(
 
 
 def _cases(
-    run: Path, conditions: list[list[str]], swept: list[str], checkpoints: list[str], trust: bool
+    run: Path, conditions: list[list[str]], swept: list[str], checkpoints: list[str], cell: str | None, trust: bool
 ) -> tuple[list[Case], int]:
     """All are checked before any is played. With how many of the checkpoints are not there."""
     settings, cases, lacking = list(map(single_run_settings, conditions)), [], []
@@ -69,7 +70,7 @@ def _cases(
         try:
             if job.path != run and not job.is_run():
                 raise NoCheckpoint(f"{job.path} has failed before it began.")
-            trained = Trained(job.path, checkpoint, trust)
+            trained = Trained(job.path, checkpoint, trust, cell)
         except NoCheckpoint as reason:
             lacking.append(reason)
             continue
@@ -86,9 +87,9 @@ def _cases(
     return cases, len(lacking)
 
 
-def export(run: Path, checkpoint: str, out: Path, trust: bool) -> None:
+def export(run: Path, checkpoint: str, cell: str | None, out: Path, trust: bool) -> None:
     with console.working("Exporting"):
-        trained = Trained(run, checkpoint, trust)
+        trained = Trained(run, checkpoint, trust, cell)
         inputs, outputs = export_policy(trained.policy(), trained.problem.mask_name, out)
     shapes = ", ".join(f"{name} [{', '.join(map(str, ['batch', *shape]))}]" for name, shape in inputs.items())
     console.say(f"Saved {out}. It takes float32 {shapes}, and returns {', '.join(outputs)}.")

@@ -14,7 +14,7 @@ class ReportingGait(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
         self._robot: Any = env.unwrapped
-        self.gait = gait_in(self._robot.model)
+        self.gait = gait_in(env.get_wrapper_attr("model"))
         self._names = self.gait.names
 
     @property

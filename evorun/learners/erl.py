@@ -130,8 +130,7 @@ class ERL(EpisodicLearner):
         self.half_updated = True
         for tape in episodes.tapes[np.isfinite(episodes.returns)]:  # one that blew up had absurd rewards before NaN
             self._experience.add(tape)
-        # After that it stands still, or the elites would act otherwise and the critics' inputs would drift.
-        if self._spec.normalize and (is_warming_up or generation == 0) and not self._config.init_from:
+        if self._spec.normalize:  # held still, it would clip the speeds that only a good policy reaches
             self._normalizer = merged(self._normalizer, episodes)
         self._steps += steps
         if self._steps >= self._warm_up_steps:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from evorun.compute import watching
 from evorun.compute.arrays import HOST, Array
-from evorun.config.options import Cells, Count, Fraction, NonNegative, Number, Range, Whole, Words, sized
+from evorun.config.options import Cells, Count, Fraction, NonNegative, Number, Range, Sigma, Whole, Words, sized
 from evorun.environments.measures import chosen_measures
 from evorun.learners.base import Setup, Step
 from evorun.learners.episodic import EpisodicLearner, best_of, by_member
@@ -18,6 +18,7 @@ from evorun.policies.saved import pack_policy, unpack_normalizer
 from evorun.populations import DensePopulation, GaussianNoise
 from evorun.populations.noise import load_noise_kernel
 from evorun.rollouts.interface import Episodes, Seeds
+from evorun.strategies import ES
 from evorun.strategies.archive import Archive, Members, iso_line, voronoi_centres
 from evorun.strategies.crossover import mlp_crossover
 from evorun.support.errors import RunError, UsageError, suggestion
@@ -25,7 +26,6 @@ from evorun.support.keys import derive_key
 from evorun.tasks.mujoco.gait import FOOT_CONTACT
 
 _FINALISTS = 8  # the elites with the highest returns, among which validation picks the policy
-_LEADERS = 16  # the fittest elites, from which greedy parents come
 _MOST_VORONOI_CELLS = 10_000  # placing them takes time by the square of their number
 
 
@@ -47,7 +47,8 @@ class MapElites(EpisodicLearner):
         initial_sigma: NonNegative,
         crossover_share: Fraction,
         crossover_fraction: Fraction,
-        greedy_share: Fraction,
+        climbers: Annotated[Whole, Field(multiple_of=2), sized(1e8)],
+        climbing_sigma: Sigma,
         retrials: Annotated[Whole, sized(10_000)],
         floor: Number,
     ) -> None:
@@ -55,12 +56,13 @@ class MapElites(EpisodicLearner):
         self._population, self._retrials, self._floor = population, retrials, floor
         self._sigma, self._line_sigma, self._initial_sigma = sigma, line_sigma, initial_sigma
         self._crossovers, self._crossover_fraction = round(crossover_share * population / 2) * 2, crossover_fraction
-        self._greedy_share, size = greedy_share, self._spec.network.size
+        size, population = self._spec.network.size, population + climbers
         children = (f"{self._size_setting} or strategy.population", 20 * population * size)
-        elites = (f"{self._size_setting} or strategy.cells", int(np.prod(cells, dtype=float)) * (16 * size + 100))
+        elites = (f"{self._size_setting} or strategy.cells", math.prod(cells) * (16 * size + 100))
         self._require_memory(population, [], [children, elites])
         self._model = run.model(self._spec, HOST)
         self._first = Layout(self._model).values()
+        self._climbers = ES(self._model, None, climbers, climbing_sigma, seed=run.config.seed) if climbers else None
         try:
             self._names, bounds = self._found(measures, ranges)
             self._archive = _archive_for(archive, cells, bounds, size)
@@ -100,11 +102,12 @@ class MapElites(EpisodicLearner):
     def step(self) -> Step:
         generation, seeds = self._generation, self._seeds("training", self._config.rollout.episodes, self._generation)
         sigma = self._sigma * self._config.schedule.sigma.factor(generation)
-        children = DensePopulation(self._children(sigma))
+        children = DensePopulation(np.vstack([self._children(sigma), *self._climbing()]))
         normalizer, fitting_steps = self._fitted_once(children, seeds) if generation == 0 else (self._normalizer, 0)
         episodes = self._play(children, seeds, normalizer).to(HOST)
         steps, metrics = self._metrics(self._judged(episodes, seeds)[1], len(children), seeds, generation)
         members, played = self._members(children.members, episodes, seeds), len(episodes.returns)
+        climbed = members.fitness[self._population + 1 :]
         if self._retrials and len(hopefuls := self._archive.hopefuls(members)):
             # They enter with what they do on other seeds, or one lucky episode would hold a cell for ever.
             seeds, again = self._seeds("training", self._retrials, generation, 1), members.parameters[hopefuls]
@@ -114,6 +117,8 @@ class MapElites(EpisodicLearner):
         entered = self._archive.add(members)
         if not len(self._archive.filled):
             raise RunError(f"No member had a finite return and all of {', '.join(self._names)}. Check the environment.")
+        if self._climbers and np.isfinite(climbed).any():
+            self._climbers.tell(climbed)
         self._normalizer, self._generation, self._validated = normalizer.to(HOST), generation + 1, -1
         metrics |= {"sigma": sigma, "episodes": played, "new_elites": entered, **self._archive.figures(self._floor)}
         return Step(fitting_steps + steps, metrics)
@@ -126,14 +131,16 @@ class MapElites(EpisodicLearner):
             return self._first + self._initial_sigma * noise[:, :-1]
         generator, filled, elites = np.random.default_rng(key), self._archive.filled, self._archive.elites
         cells = generator.choice(filled, (2, count))
-        greedy = generator.random(count) < self._greedy_share
-        cells[:, greedy] = generator.choice(_highest(elites.fitness, filled, _LEADERS), (2, greedy.sum()))
         parents, partners = elites.parameters[cells]
         if crossovers := min(self._crossovers, count // 2 * 2):
             pairs, coins = torch.as_tensor(parents[:crossovers]), torch.Generator().manual_seed(key)
             crossed = mlp_crossover(pairs, self._model, self._crossover_fraction, coins).numpy()
             parents[:crossovers] = partners[:crossovers] = crossed
         return iso_line(parents, partners, sigma, self._line_sigma, noise)
+
+    def _climbing(self) -> list[Array]:
+        """The centre of an evolution strategy, and its members, which compete for cells like any child."""
+        return [self._climbers.layout.values(), self._climbers.ask().rows()] if self._climbers else []
 
     def _members(self, parameters: Array, episodes: Episodes, seeds: Seeds) -> Members:
         returns, fitness = self._returns_and_fitness(episodes, seeds)
@@ -143,7 +150,8 @@ class MapElites(EpisodicLearner):
         return Members(parameters, fitness, returns, np.stack(measures, axis=1))
 
     def _finalists(self) -> Array:
-        return _highest(self._archive.elites.returns, self._archive.filled, _FINALISTS)
+        filled = self._archive.filled
+        return filled[np.argsort(-self._archive.elites.returns[filled], kind="stable")[:_FINALISTS]]
 
     def validate(self) -> float:
         if not len(finalists := self._finalists()):
@@ -173,23 +181,23 @@ class MapElites(EpisodicLearner):
             "generation": self._generation,
             "validated": self._validated,
             "measures": self._names,
+            "climbers": self._climbers and self._climbers.state_dict(),
             "archive": self._archive.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._generation, self._validated, self._names = state["generation"], state["validated"], state["measures"]
         self._archive = Archive.restored(state["archive"])
+        if self._climbers:
+            self._climbers.load_state_dict(state["climbers"])
         self._normalizer = unpack_normalizer(state["policy"]["normalizer"])
         self._first, self._described_spec = state["policy"]["parameters"].numpy(), state["policy"]["spec"]
 
 
-def _highest(values: Array, cells: Array, count: int) -> Array:
-    return cells[np.argsort(-values[cells], kind="stable")[:count]]
-
-
-def _archive_for(kind: str, cells: int | list[int], ranges: Array, size: int) -> Archive:
-    dimensions = len(ranges)
-    if isinstance(cells, list):
+def _archive_for(kind: str, cells: list[int], ranges: Array, size: int) -> Archive:
+    """One number is that of all the cells."""
+    dimensions, count = len(ranges), cells[0]
+    if len(cells) > 1:
         if kind == "voronoi" or len(cells) != dimensions:
             raise UsageError(
                 f"strategy.cells={cells} is for a grid of {len(cells)} measures, and this archive has {dimensions}"
@@ -197,7 +205,7 @@ def _archive_for(kind: str, cells: int | list[int], ranges: Array, size: int) ->
             )
         return Archive(tuple(cells), ranges, size)
     if kind == "grid" or (kind == "auto" and dimensions <= 2):
-        return Archive((int(cells ** (1 / dimensions) + 1e-9),) * dimensions, ranges, size)
-    if cells > _MOST_VORONOI_CELLS:
+        return Archive((int(count ** (1 / dimensions) + 1e-9),) * dimensions, ranges, size)
+    if count > _MOST_VORONOI_CELLS:
         raise UsageError(f"A Voronoi archive has at most {_MOST_VORONOI_CELLS:,} cells. Lower strategy.cells.")
-    return Archive((cells,), ranges, size, voronoi_centres(cells, dimensions))
+    return Archive((count,), ranges, size, voronoi_centres(count, dimensions))

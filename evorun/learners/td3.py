@@ -87,7 +87,8 @@ class TD3:
                 *(layer_table(sizes, columns), layer_table(critic_sizes, columns + sum(sizes[1:]))),
                 *(actor.weights, actor.slow, critics.weights, critics.slow),
                 *(size_of(sizes), size_of(critic_sizes), sizes[0], sizes[-1]),
-                *(rules.batch_size, rules.discount, rules.target_noise, rules.noise_limit),
+                rules.batch_size,
+                *(rules.discount, rules.target_noise, rules.noise_limit),
             )
         )
         # A last block of inputs is read whole. An odd count keeps panels off the same lines of the cache.

@@ -1,11 +1,6 @@
 """Learning curves: one panel an environment, one line and band a group, and one legend below them all."""
 
-import contextlib
-import logging
-import textwrap
-import warnings
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,20 +9,18 @@ import numpy as np
 from evorun.reports.colours import styles
 from evorun.reports.formats import printable
 from evorun.reports.groups import Group, by_environment, sorted_out
+from evorun.reports.plotting import drawing, filled
 from evorun.reports.series import metrics_in, series
 from evorun.reports.statistics import Values, interquartile_mean
-from evorun.support.errors import UsageError, require_extra, suggestion
+from evorun.support.errors import UsageError, suggestion
 
 AXES = {
     "steps": ("env_steps", "Environment steps"),
     "seconds": ("seconds", "Training time (s)"),
     "generations": ("generation", "Generations"),
 }
-_POINTS, _COLUMNS, _LONGEST_LABEL = 200, 3, 700
+_POINTS, _COLUMNS = 200, 3
 _PANEL_INCHES, _LETTERS_AN_INCH = (4.8, 3.3), 14
-# Labels are the user's text, not mathematics; and publishers refuse Type 3 fonts.
-_STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "ps.fonttype": 42, "font.size": 9}
-_log = logging.getLogger(__name__)
 
 
 class _Curves(NamedTuple):
@@ -37,22 +30,15 @@ class _Curves(NamedTuple):
 
 
 def plot_curves(groups: list[Group], out: Path, metric: str, axis: str) -> None:
-    require_extra("plot", "matplotlib")
-    import matplotlib
-    from matplotlib.backend_bases import FigureCanvasBase
-    from matplotlib.figure import Figure
-
-    if out.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise UsageError(f"Cannot tell the format of {out}. End its name with .png, .pdf or .svg.")
-    groups = [group for group in groups if group.environment]
-    metric = _known_metric(groups, metric)
-    curves = {group: _curves_of(group, metric, AXES[axis][0]) for group in groups}
-    if not any(found.finished or found.unfinished for found in curves.values()):
-        raise UsageError(f"None of these runs has logged {metric} yet, so there is nothing to plot.")
-    panels, looks = by_environment(groups), styles(groups)
-    columns, rows = (2, 2) if len(panels) == 4 else (min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS))
-    with matplotlib.rc_context(_STYLE), _missing_glyphs_named():
-        figure = Figure(figsize=(_PANEL_INCHES[0] * max(columns, 1.25), _PANEL_INCHES[1] * rows), layout="constrained")
+    with drawing(out) as figure:
+        groups = [group for group in groups if group.environment]
+        metric = _known_metric(groups, metric)
+        curves = {group: _curves_of(group, metric, AXES[axis][0]) for group in groups}
+        if not any(found.finished or found.unfinished for found in curves.values()):
+            raise UsageError(f"None of these runs has logged {metric} yet, so there is nothing to plot.")
+        panels, looks = by_environment(groups), styles(groups)
+        columns, rows = (2, 2) if len(panels) == 4 else (min(len(panels), _COLUMNS), -(-len(panels) // _COLUMNS))
+        figure.set_size_inches(_PANEL_INCHES[0] * max(columns, 1.25), _PANEL_INCHES[1] * rows)
         for index, members in enumerate(panels, 1):
             panel = figure.add_subplot(rows, columns, index)
             for group in members:
@@ -60,19 +46,6 @@ def plot_curves(groups: list[Group], out: Path, metric: str, axis: str) -> None:
             has_bands = any(len(curves[group].finished) > 1 for group in members)
             _dress(panel, members[0].title, metric, axis, has_bands)
         _add_legend(figure, curves, looks)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(out, dpi=200)
-
-
-@contextlib.contextmanager
-def _missing_glyphs_named() -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        yield
-    for warning in caught:
-        if "missing from" not in str(warning.message):
-            warnings.warn(warning.message, stacklevel=1)
-    if any("missing from" in str(warning.message) for warning in caught):
-        _log.warning("The plot's font lacks some of the labels' characters. Set font.family in a matplotlibrc file.")
 
 
 def _known_metric(groups: list[Group], metric: str) -> str:
@@ -119,7 +92,7 @@ def _dress(panel: Any, title: str, metric: str, axis: str, has_bands: bool) -> N
     from matplotlib.ticker import EngFormatter
 
     shown = ("Validation return" if metric == "eval_return" else printable(metric)) + " (IQM, 95% CI)" * has_bands
-    panel.set_title(_filled(title, 50))
+    panel.set_title(filled(title, 50))
     panel.set(xlabel=AXES[axis][1], ylabel=shown, xlim=(0, None))
     if axis == "steps":
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -139,7 +112,7 @@ def _add_legend(figure: Any, curves: dict[Group, _Curves], looks: dict[str, dict
         )
         counts = [f"n={sizes[0]}" + f"–{sizes[-1]}" * (len(sizes) > 1)] * bool(sizes[-1])
         counts += [f"{count} {why}" for why, count in others.items()]
-        texts[alike[0].short_label] = _filled(f"{alike[0].short_label} ({', '.join(counts)})", letters - 8)
+        texts[alike[0].short_label] = filled(f"{alike[0].short_label} ({', '.join(counts)})", letters - 8)
     widest = max(len(line) for text in texts.values() for line in text.splitlines())
     columns = max(1, min(len(texts), letters // (widest + 7)))
     handles = [Line2D([], [], linewidth=1.6, **looks[label]) for label in texts]  # type: ignore[arg-type]
@@ -147,7 +120,3 @@ def _add_legend(figure: Any, curves: dict[Group, _Curves], looks: dict[str, dict
         handles, [*texts.values()], loc="outside lower center", ncols=columns, frameon=False, fontsize=8
     )
     figure.set_figheight(figure.get_figheight() + legend.get_window_extent().height / figure.dpi)
-
-
-def _filled(text: str, width: int) -> str:
-    return textwrap.fill(printable(text)[:_LONGEST_LABEL], width, break_on_hyphens=False)

@@ -45,9 +45,8 @@ class Arena:
         """Yields each observation with its mask or None, and is sent the action."""
         env, obeys_masks = self._clean_env(seed), self._obeys_masks
         observation, info = env.reset(seed=seed)
-        total, survival_bonus, masked, step, read_bonus = 0.0, 0.0, False, env.step, survival_bonus_reader(env)
-        if recorder:
-            step = recorder.around(step, observation)
+        total, survival_bonus, masked, read_bonus = 0.0, 0.0, False, survival_bonus_reader(env)
+        step = recorder.around(env.step, observation) if recorder else env.step
         measures, actions, actions_kept = Measures(), [], self._actions_kept
         for length in range(1, min(max_steps, self._step_limit) + 1):
             mask = info.get(MASK_KEY) if info and obeys_masks else None

@@ -39,8 +39,8 @@ class Recorder:
     """For episodes side by side. Each step is `explore`, and then `add`."""
 
     def __init__(self, spec: PolicySpec, deviations: Array, seeds: list[int]) -> None:
-        self._space: Any = spec.action_space
-        self._centre, self._reach, self._low, self._high = box_mapping(self._space)
+        space: Any = spec.action_space
+        self._centre, self._reach, self._low, self._high = box_mapping(space)
         self._encode = observation_encoder(spec.observation_space)
         self._noises = [
             (n, deviations[n] * self._reach, np.random.default_rng(derive_key(seeds[n], "exploration")))

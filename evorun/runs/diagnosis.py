@@ -23,6 +23,8 @@ class Doctor:
     def __init__(self, config: Config, first: Row | None) -> None:
         self._first, self._streaks, self._has_elites = first, Counter[Any](), config.strategy.name == "ga"
         self._signs = [self._ties, self._saturation]
+        if config.strategy.name in ("erl", "map_elites"):  # their members need not differ in return
+            self._signs = [self._saturation]
         if not (config.env.is_game or config.env.id.startswith(_RACES)):
             self._signs.append(self._quitting)
 

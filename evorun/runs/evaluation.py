@@ -28,6 +28,7 @@ from evorun.problems import GameProblem, problem_of
 from evorun.problems.base import Problem, Request
 from evorun.runs import checkpoints
 from evorun.runs.assembly import require_kernels
+from evorun.runs.cells import Cell, policy_of_cell
 from evorun.runs.folder import RunFolder
 from evorun.runs.listing import named
 from evorun.runs.scoring import mean_and_stderr
@@ -58,9 +59,12 @@ class Evaluation:
 
 
 class Trained:
-    """One checkpoint of a run. `run` is a folder or a checkpoint file."""
+    """One checkpoint of a run. `run` is a folder or a checkpoint file. A `cell`'s best is in the last one."""
 
-    def __init__(self, run: str | PathLike[str], which: Which = "best", trust: bool = False) -> None:
+    def __init__(
+        self, run: str | PathLike[str], which: Which = "best", trust: bool = False, cell: Cell | None = None
+    ) -> None:
+        which = "last" if cell is not None and which == "best" else which
         self.path, self._trust, self.changes = named(run), trust, dict[str, tuple[Any, Any]]()
         checkpoint, folder = _open_checkpoint(self.path, str(which)), RunFolder(self.path)
         config, networks = check_config(checkpoint["config"]), checkpoints.networks_in(checkpoint)
@@ -73,7 +77,7 @@ class Trained:
         self.config: Config = config.model_copy(
             update={"env": with_model_found(config.env) if config.env.xml_checksum else config.env}
         )
-        self.saved_policy: dict[str, Any] = checkpoint["learner"]["policy"]
+        self.saved_policy = checkpoint["learner"]["policy"] if cell is None else policy_of_cell(checkpoint, cell)
         self._opponent, self.generation = checkpoint["opponent"], checkpoint["progress"]["generation"]
 
     def under(self, overrides: list[Setting]) -> "Trained":
@@ -143,7 +147,7 @@ def _open_checkpoint(run: Path, which: str) -> checkpoints.Checkpoint:
             raise NoCheckpoint(f"{run} has no {which} checkpoint yet. {fix}.")
         return found
     if which.isdecimal() and len(which) < 200:
-        kept = checkpoints.numbered(folder.checkpoints) | checkpoints.numbered(folder.checkpoints, checkpoints.SNAPSHOT)
+        kept = checkpoints.numbered(folder.checkpoints, checkpoints.SNAPSHOT) | checkpoints.numbered(folder.checkpoints)
         if int(which) in kept:
             return checkpoints.read(kept[int(which)])
         nearest = sorted(sorted(kept, key=lambda generation: abs(generation - int(which)))[:4])

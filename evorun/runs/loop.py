@@ -24,6 +24,7 @@ from evorun.support.errors import Diverged, RunError, UsageError
 
 _GRACE_SECONDS = 2  # past `stop.seconds`, for the generation under way to finish
 _BEST_SECONDS = 3  # between writes of a new best policy, so that a live run can be evaluated
+_SLOW_SAVE_SECONDS, _SHARE_FOR_SAVING = 0.9, 0.03  # saves that take longer are spaced to take that share of the time
 _log = logging.getLogger(__name__)
 
 
@@ -109,7 +110,7 @@ class Loop:
                 reporter.warned(finding)
             self._is_reporting = True
             self._was_called_off, self._is_reporting = reporter.advanced(row), False
-            if time.perf_counter() - self._saved_at >= self._config.checkpoint.every_seconds:
+            if time.perf_counter() >= self._next_save:
                 self._save()
             elif self._best is not self._best_on_disk and time.perf_counter() - self._best_saved_at > _BEST_SECONDS:
                 self._save_best()
@@ -180,7 +181,9 @@ class Loop:
         state = self._best["learner"] if self._best and not self._progress.last_is_best else self._learner.state_dict()
         self._watch.begin("Scoring", total=self._config.eval.score_episodes)
         with interrupts.allowed():
-            return score_of(self._learner, state["policy"], self._config.eval, workers) | self._learner.final_figures()
+            score = score_of(self._learner, state["policy"], self._config.eval, workers)
+            self._watch.begin("Scoring the archive")
+            return score | self._learner.final_figures()
 
     def _save_what_is_whole(self) -> None:
         """If the present state is ruined, that is still the best one so far."""
@@ -202,11 +205,14 @@ class Loop:
         return {**fixed, "progress": progress, "learner": learner, "best": self._best}
 
     def _save(self) -> None:
+        began = time.perf_counter()
         self._metrics.sync()  # a checkpoint must never be ahead of its rows
         checkpoint = self._checkpoint(asdict(self._progress), self._learner.state_dict())
         checkpoints.save(self._folder.checkpoints, checkpoint, self._config.checkpoint.keep)
         self._folder.write_summary(self._summary("running"))
-        self._saved_at = self._best_saved_at = time.perf_counter()
+        now = self._best_saved_at = time.perf_counter()
+        rest = (now - began) / _SHARE_FOR_SAVING if now - began > _SLOW_SAVE_SECONDS else 0
+        self._next_save = now + max(self._config.checkpoint.every_seconds, rest)
         self._best_on_disk = self._best
 
     def _summary(self, status: str, **details: Any) -> dict[str, Any]:

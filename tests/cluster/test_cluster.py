@@ -47,8 +47,9 @@ GAME = "env=tic_tac_toe env.opponent=random policy.hidden=[8] eval.episodes=20 e
         f"{SMALL} strategy=ga workers=1",
         f"{SMALL} strategy=pgpe policy=lstm env.max_steps=10 backend=gymnasium",
         f"{GAME} strategy.games=8 strategy.lockstep=2 strategy.simulations=4 strategy.match_simulations=2",
+        f"{SMALL} strategy=erl strategy.population=3 env.max_steps=10 strategy.warm_up_steps=100 policy.hidden=[8]",
     ],
-    ids=["compiled", "dense", "gymnasium", "self-play"],
+    ids=["compiled", "dense", "gymnasium", "self-play", "erl"],
 )
 def test_results_equal_a_local_runs_bit_for_bit(ray_at, settings):
     assert "Joined the Ray cluster" in evorun(f"train {settings} stop.generations=5 {ray_at} --out far").stderr
@@ -62,6 +63,7 @@ def test_results_equal_a_local_runs_bit_for_bit(ray_at, settings):
     [
         ("quadrotor:Quadrotor-v0", "compiled", "+env.vary.mass=[0.8,1.2] env.action_noise=0.1"),
         ("quadrotor_gym:GymQuadrotor-v0", "vector", "rollout.batch=2"),
+        ("quadrotor:Quadrotor-v0", "compiled", "strategy=map_elites strategy.measures=distance strategy.climbers=4"),
     ],
 )
 def test_an_own_compiled_or_vector_task_reaches_the_workers(ray_at, env_id, backend, more):

@@ -29,7 +29,7 @@ def with_file(content, line=""):
     return resolved(f"--config my.yaml {line}")
 
 
-@pytest.mark.parametrize("strategy", EVOLUTION)
+@pytest.mark.parametrize("strategy", [*EVOLUTION, "erl", "map_elites"])
 def test_every_preset_composes_and_ends_by_itself_without_a_clock(strategy):
     for env in set(choices("env")) - {"gym", "game"}:
         config = resolved(f"env={env} strategy={strategy}")

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from helpers import EVOLUTION, OPTIMIZERS, TOY, evorun, example, example_command, outcome, refused, rows, summary
+from helpers import EVOLUTION, OPTIMIZERS, ROOT, TOY, evorun, example, example_command, outcome, refused, rows, summary
 from torch import nn
 
 from evorun.compute import memory, placement
@@ -107,6 +107,24 @@ def test_a_run_resumes_exactly_on_the_gpu_and_goes_on_on_either_device(strategy)
         if strategy not in ("ga", "cma_es"):  # one breeds with the device's generator; the other's axes may flip
             assert last_parameters(run) == pytest.approx(last_parameters("cpu"), abs=1e-4)
     assert not any(tensor.is_cuda for tensor in tensors_in(torch.load("gpu/checkpoints/best.pt")))
+
+
+def test_an_archive_fills_as_on_the_cpu():
+    Path("rovers.py").write_text((ROOT / "tests/data/rovers.py").read_text())
+    train = "train env=gym env.id=rovers:Rover-v0 strategy=map_elites strategy.measures=[final_x,final_y]"
+    train += " policy.hidden=[] strategy.population=6 strategy.climbers=2 eval.episodes=1 eval.score_episodes=1"
+    for device in ("cpu", "cuda"):
+        evorun(f"{train} backend=compiled device={device} stop.generations=2 --out {device}")
+    for figure in ("coverage", "qd_score", "replayed_qd_score"):
+        assert summary("cuda")[figure] == pytest.approx(summary("cpu")[figure], rel=1e-3)
+        assert summary("cuda")[figure] > 0
+
+
+def test_erl_says_that_it_stays_on_the_cpu():
+    train = f"train {TINY} strategy=erl strategy.warm_up_steps=0 strategy.most_updates=4 stop.generations=2"
+    assert "stays on the CPU" in evorun(f"{train} device=cuda --out cuda").stderr
+    evorun(f"{train} --out cpu")
+    assert outcome("cuda") == outcome("cpu")
 
 
 @pytest.mark.parametrize("trained_on", ["cpu", "cuda"])

@@ -201,6 +201,36 @@ def test_fused_adam_delta_equals_the_small_tensor_path(dtype, nesterov):
     torch.testing.assert_close(whole, halves)
 
 
+@pytest.mark.parametrize("options", [{}, {"rectified": False}, {**EVERYTHING, "decoupled_weight_decay": True}])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_fused_ranger_equals_the_small_tensor_path(options, dtype):
+    generator = torch.Generator().manual_seed(0)
+    shapes = [(FUSED_FROM // 200, 101), (FUSED_FROM // 200, 103), (3,)]
+    together = [torch.randn(shape, dtype=dtype, generator=generator).requires_grad_() for shape in shapes]
+    apart = [parameter.detach().clone().requires_grad_() for parameter in together]
+    optimizers = [Ranger(group, lr=0.05, **options) for group in (together, *([one] for one in apart))]
+    for _ in range(13):
+        for ours, theirs in zip(together, apart, strict=True):
+            ours.grad = theirs.grad = torch.randn(ours.shape, dtype=dtype, generator=generator)
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(together, apart)
+
+
+def test_a_fused_step_is_torchs_radam_and_autograd_knows_of_it():
+    grads = torch.randn(9, FUSED_FROM + 1, generator=torch.Generator().manual_seed(0))
+    ours, theirs = (torch.ones(FUSED_FROM + 1, requires_grad=True) for _ in range(2))
+    stale = ours.square().sum()
+    optimizers = Ranger([ours], lr=0.05, lookahead=False), torch.optim.RAdam([theirs], lr=0.05)
+    for grad in grads:
+        ours.grad = theirs.grad = grad
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs)
+    with pytest.raises(RuntimeError, match="inplace"):
+        stale.backward()
+
+
 def test_using_an_optimizer_does_not_import_dynamo():
     code = """
 import sys, torch
