@@ -38,7 +38,7 @@ def our_sphere(seed: int) -> tuple[float, float]:
 
 def their_sphere(seed: int) -> tuple[float, float]:
     archive = GridArchive(solution_dim=DIMENSIONS, dims=[100, 100], ranges=RANGES, seed=seed)
-    options = {"iso_sigma": SIGMA, "line_sigma": LINE_SIGMA, "batch_size": BATCH, "seed": seed}
+    options: Any = {"iso_sigma": SIGMA, "line_sigma": LINE_SIGMA, "batch_size": BATCH, "seed": seed}
     scheduler = Scheduler(archive, [IsoLineEmitter(archive, x0=np.zeros(DIMENSIONS), **options)])
     for _ in range(BATCHES):
         scheduler.tell(*sphere(scheduler.ask()))

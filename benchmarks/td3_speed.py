@@ -1,6 +1,8 @@
 """TD3's updates a second, with the draws from the buffer, on steps of HalfCheetah. Then the optimizers' own steps."""
 
+import tempfile
 import time
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -9,6 +11,7 @@ from torch import nn
 
 from benchmarks.harness import header, peer, row, trained
 from evorun.optim import AdamDelta, Ranger
+from evorun.runs import checkpoints
 
 UPDATES, ROUNDS = 1000, 3
 
@@ -39,7 +42,19 @@ def step_seconds(make: Any, width: int) -> float:
     return median(times)
 
 
+def save_seconds(row_size: int) -> float:
+    """Of a checkpoint with a full buffer of the default size."""
+    with tempfile.TemporaryDirectory() as scratch:
+        rows, started = torch.ones(1_000_000, row_size), time.perf_counter()
+        checkpoints.write(Path(scratch, "full.pt"), {"rows": rows})
+        return time.perf_counter() - started
+
+
 def main() -> None:
+    header("Task", "Seconds to save a full buffer")
+    for task, row_size in (("HalfCheetah", 25), ("Humanoid", 367)):
+        row(task, f"{save_seconds(row_size):.2f}")
+    print()
     header("Hidden layers", "Batch", "evorun", "on one core", "Stable-Baselines3", "on one core", "Ratio of the best")
     for hidden, batch in (([64, 64], 256), ([128, 128], 256), ([256, 256], 256), ([400, 300], 100)):
         rates = [ours(hidden, batch, workers) for workers in (2, 1)]

@@ -13,5 +13,9 @@ tuned:
     strategy: {population: 64}
   ars:
     strategy: {sigma: 0.06, top_fraction: 0.25}
+  erl:
+    strategy: {discount: 0.98, warm_up_steps: 20000}
+    eval: {every: 10, episodes: 16}
+    stop: {generations: 250, steps: null}
   ga:
     strategy: {initial_sigma: 0.1}

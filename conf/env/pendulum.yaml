@@ -9,6 +9,10 @@ tuned:
     rollout: {episodes: 2}
     eval: {episodes: 256}
     stop: {generations: 600}
+  erl:
+    strategy: {discount: 0.98, warm_up_steps: 5000, updates_per_step: 0.5}
+    eval: {every: 5, episodes: 256}
+    stop: {steps: 40000}
   ga:
     strategy: {population: 512, sigma: 0.2}
     rollout: {episodes: 8}

@@ -9,14 +9,14 @@ strategy:
   crossover_fraction: 0.1
   mutation_fraction: 0.1
   exploration: 0.1
-  warm_up_steps: 5000
+  warm_up_steps: 10000
   replay_size: 1000000
   batch_size: 256
   updates_per_step: 1.0
   most_updates: 1000
   critic_hidden: [128, 128]
   discount: 0.99
-  target_rate: 0.005
+  target_rate: 0.02
   target_noise: 0.2
   noise_limit: 0.5
   actor_delay: 2

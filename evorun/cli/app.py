@@ -120,7 +120,11 @@ def train(
     origins: Annotated[bool, typer.Option("--origins", help="As --cfg job, with the layer that set each.")] = False,
     trust: Trust = False,
 ) -> None:
-    """Train a policy."""
+    """Train a policy.
+
+    strategy=es, the default, suits most tasks. Try erl for a slow simulator, and map_elites for many different
+    behaviours. --cfg job shows every setting.
+    """
     with _command():
         from evorun.cli import commands
         from evorun.config.sources import Sources
@@ -213,9 +217,7 @@ def list_runs(
 @app.command()
 def compare(
     paths: Annotated[list[Path], typer.Argument(help="Runs, sweeps, or folders of them.", metavar="PATH...")],
-    plot: Annotated[
-        Path | None, typer.Option(help="Draw learning curves to .png, .pdf or .svg.", metavar="FILE")
-    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw a plot to .png, .pdf or .svg.", metavar="FILE")] = None,
     metric: Annotated[
         str, typer.Option(help="What the plot shows; archive for heat maps.", metavar="NAME")
     ] = "eval_return",

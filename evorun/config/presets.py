@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from evorun.config.files import BUILT_IN, Setting, choices, flat, read_option
-from evorun.config.schema import LIMITS
+from evorun.config.schema import ERL, LIMITS
 from evorun.config.yaml_files import read_yaml
 from evorun.support.errors import UsageError, suggestion
 
@@ -114,7 +114,7 @@ def _plays_on_gpu(preset: Values, values: Values) -> bool:
         str(values.get("device")).startswith("cuda")
         and values.get("backend") not in ("gymnasium", "vector")
         and not values.get("env.wrappers")
-        and "strategy.replay_size" not in values
+        and values.get("strategy._target_") != ERL
         and values.get("cluster.name") == "local"
         and all(values.get(key) == preset.get(key) for key in ("policy._target_", "strategy._target_"))
         and {"policy.hidden", "strategy.population"} <= preset.keys()

@@ -25,7 +25,7 @@ from evorun.config.options import (
 
 LIMITS = ("generations", "steps", "seconds")
 MAX_WORKERS = 1024
-MAP_ELITES = "evorun.learners.map_elites.MapElites"
+ERL, MAP_ELITES = "evorun.learners.erl.ERL", "evorun.learners.map_elites.MapElites"
 BUILT_IN_LOGGERS = ("mlflow", "tensorboard", "wandb")
 BUILT_IN_OPPONENT = re.compile(r"random|minimax|mcts(:.*)?")
 

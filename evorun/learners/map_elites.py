@@ -56,7 +56,7 @@ class MapElites(EpisodicLearner):
         self._population, self._retrials, self._floor = population, retrials, floor
         self._sigma, self._line_sigma, self._initial_sigma = sigma, line_sigma, initial_sigma
         self._crossovers, self._crossover_fraction = round(crossover_share * population / 2) * 2, crossover_fraction
-        size, population = self._spec.network.size, population + climbers
+        size, population = self._spec.network.size, population + (climbers and climbers + 1)
         children = (f"{self._size_setting} or strategy.population", 20 * population * size)
         elites = (f"{self._size_setting} or strategy.cells", math.prod(cells) * (16 * size + 100))
         self._require_memory(population, [], [children, elites])

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from evorun.config.schema import Config
+from evorun.config.schema import ERL, MAP_ELITES, Config
 from evorun.learners.figures import INFO
 from evorun.tasks.task import OUTCOMES
 
@@ -23,7 +23,7 @@ class Doctor:
     def __init__(self, config: Config, first: Row | None) -> None:
         self._first, self._streaks, self._has_elites = first, Counter[Any](), config.strategy.name == "ga"
         self._signs = [self._ties, self._saturation]
-        if config.strategy.name in ("erl", "map_elites"):  # their members need not differ in return
+        if config.strategy.target in (ERL, MAP_ELITES):  # their members need not differ in return
             self._signs = [self._saturation]
         if not (config.env.is_game or config.env.id.startswith(_RACES)):
             self._signs.append(self._quitting)
