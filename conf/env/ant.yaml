@@ -15,8 +15,9 @@ tuned:
     strategy:
       measures: [final_x, final_y]
       ranges: {final_x: [-20, 20], final_y: [-20, 20]}
-      sigma: 0.01
-      initial_sigma: 0.03
+      sigma: 0.005
+      initial_sigma: 0.02
+      retrials: 5  # with fewer, the farthest cells go to those that flail
     rollout: {max_steps: 150, survival_weight: 1.0}
     schedule: {sigma: {shape: constant}, lr: {shape: constant}}
     eval: {every: 100, episodes: 4}

@@ -14,8 +14,9 @@ tuned:
   ars:
     strategy: {sigma: 0.06, top_fraction: 0.25}
   erl:
-    strategy: {discount: 0.98, warm_up_steps: 20000}
+    strategy: {discount: 0.98, warm_up_steps: 200000}
+    rollout: {max_steps: 200, episodes: 2}  # in longer ones, a third of the seeds learn to run on their backs
     eval: {every: 10, episodes: 16}
-    stop: {generations: 250, steps: null}
+    stop: {steps: 7e5}
   ga:
     strategy: {initial_sigma: 0.1}

@@ -14,7 +14,7 @@ tuned:
   map_elites:
     strategy: {population: 64, climbers: 128}
     eval: {every: 40, episodes: 16}
-    stop: {steps: 3e8}
+    stop: {steps: 2.5e8}
   ga:
     policy: {hidden: []}
     strategy: {initial_sigma: 0.1, sigma: 0.1}
