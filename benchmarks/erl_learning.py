@@ -1,41 +1,55 @@
 """ERL's presets; its steps beside ES's on the Gymnasium back end; and which of its parts matter on HalfCheetah."""
 
+import itertools
+from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 from typing import Any
 
-from benchmarks.harness import FRESH_SEEDS, header, row, sweep, trained
+from benchmarks.harness import EXAMPLES, FRESH_SEEDS, header, row, trained
 
-SEEDS = FRESH_SEEDS[:3]
-CHEETAH = "env=half_cheetah strategy=erl"
-# The first three make 96,000 updates. The GA gets the first one's steps, and then its own preset's.
+SEEDS, COLUMNS = FRESH_SEEDS[:3], ("Scores", "Median", "Steps", "Most loop seconds")
+CHEETAH, PENDULUM = "env=half_cheetah strategy=erl", "env=pendulum backend=gymnasium"
+QUADROTOR = f"env=gym env.id=quadrotor_gym:GymQuadrotor-v0 import_from={EXAMPLES} backend=gymnasium eval.episodes=16"
+ON_GYMNASIUM = {
+    "Pendulum by ERL": f"{PENDULUM} strategy=erl eval.episodes=32",
+    "Pendulum by ES": f"{PENDULUM} stop.steps=4e6 eval.episodes=32",
+    "The quadrotor by ERL": f"{QUADROTOR} --config {EXAMPLES / 'few_steps.yaml'} stop.steps=1.5e5",
+    "The quadrotor by ES": f"{QUADROTOR} policy.hidden=[16] stop.steps=1.5e6",
+}
+SHORT = "env=half_cheetah stop.steps=3.2e5 eval.score_episodes=20"
 PARTS = {
-    "ERL": f"{CHEETAH} stop.generations=99",
-    "ERL without crossover": f"{CHEETAH} stop.generations=99 strategy.crossover_fraction=0",
-    "TD3 alone": f"{CHEETAH} stop.generations=115 strategy.population=0",
-    "The GA alone": "env=half_cheetah strategy=ga stop.steps=495000",
-    "The GA alone, for longer": "env=half_cheetah strategy=ga",
+    "ERL": f"{SHORT} strategy=erl",
+    "ERL without crossover": f"{SHORT} strategy=erl strategy.crossover_fraction=0",
+    "TD3 alone": f"{SHORT} strategy=erl strategy.population=0 strategy.updates_per_step=0.5 eval.every=50",
+    "The GA alone": f"{SHORT} strategy=ga",
+    "The GA alone, with its preset's steps": "env=half_cheetah strategy=ga eval.score_episodes=20",
 }
 
 
 def report(title: str, runs: list[dict[str, Any]], *more: str) -> None:
-    scores, digits = [run["score"] for run in runs], int(abs(runs[0]["score"]) < 100)
-    listed = "; ".join(f"{score:,.{digits}f}" for score in scores), f"{median(scores):,.{digits}f}"
-    row(
-        title,
-        *listed,
-        f"{max(run['env_steps'] for run in runs):,}",
-        f"{max(run['seconds'] for run in runs):.0f}",
-        *more,
-    )
+    scores, (steps, seconds) = [r["score"] for r in runs], (max(r[k] for r in runs) for k in ("env_steps", "seconds"))
+    digits = int(abs(scores[0]) < 1000)
+    listed = "; ".join(f"{score:,.{digits}f}" for score in scores)
+    row(title, listed, f"{median(scores):,.{digits}f}", f"{steps:,}", f"{seconds:.0f}", *more)
 
 
-def side_by_side(line: str) -> list[dict[str, Any]]:
-    return sweep(*line.split(), f"seed={','.join(map(str, SEEDS))}")
+def side_by_side(title: str, lines: dict[str, str]) -> None:
+    """Two runs at a time, each on one core."""
+
+    def summary(job: tuple[str, int]) -> dict[str, Any]:
+        with trained(*job[0].split(), f"seed={job[1]}", "workers=1") as run:
+            return run.summary
+
+    print()
+    header(title, *COLUMNS)
+    with ThreadPoolExecutor(2) as pool:
+        runs = pool.map(summary, itertools.product(lines.values(), SEEDS))
+        for name in lines:
+            report(name, list(itertools.islice(runs, len(SEEDS))))
 
 
 def main() -> None:
-    columns = ("Scores", "Median", "Steps", "Most loop seconds")
-    header("Settings", *columns, "Goal", "Seconds until validation met it")
+    header("Settings", *COLUMNS, "Goal", "Seconds until validation met it")
     for line, goal in (("env=pendulum strategy=erl", -175), (CHEETAH, 9000)):
         runs, reached = [], []
         for seed in SEEDS:
@@ -43,11 +57,5 @@ def main() -> None:
                 runs.append(run.summary)
                 reached.append(run.seconds_until("eval_return", goal))
         report(f"`{line}`", runs, f"{goal:,}", ", ".join(reached))
-    print()
-    header("Settings", *columns)
-    for line in ("env=pusher", "env=pusher strategy=erl"):
-        report(f"`{line}`", side_by_side(line))
-    print()
-    header("On HalfCheetah", *columns)
-    for title, line in PARTS.items():
-        report(title, side_by_side(f"{line} eval.score_episodes=20"))
+    side_by_side("On the Gymnasium back end", ON_GYMNASIUM)
+    side_by_side("On HalfCheetah", PARTS)

@@ -12,6 +12,7 @@ from pydantic import Field
 from evorun.compute.arrays import HOST, Array
 from evorun.compute.threads import usable_cores
 from evorun.config.options import MAX_LAYERS, Count, Fraction, NonNegative, Plural, Positive, Size, Whole, sized
+from evorun.config.schema import Config
 from evorun.learners.base import Setup, Step
 from evorun.learners.episodic import EpisodicLearner, best_of, merged
 from evorun.learners.experience import Experience
@@ -31,6 +32,7 @@ from evorun.support.errors import Diverged, UsageError
 from evorun.support.keys import derive_key
 
 _WARM_UP_NOISE = 1.0  # which covers the whole range of actions
+_USUAL_STEPS = 1000  # of an episode, for the memory check
 _log = logging.getLogger(__name__)
 
 
@@ -78,20 +80,10 @@ class ERL(EpisodicLearner):
             self.close()
             raise
         model = run.model(spec, HOST)
-        rules, chosen = (
-            Rules(batch_size, discount, target_rate, target_noise, noise_limit, actor_delay),
-            config.optimizer,
-        )
-        assert chosen
-        by_layer = chosen.options.get("gradient_centralization") or not chosen.target.startswith("evorun.")
-        actor = (
-            [network.inputs, *network.options["hidden"], network.outputs],
-            Layout(model).values(),
-            network.options["activation"],
-        )
-        self._td3 = TD3(
-            *actor, critic_hidden, rules, Stepping(run.optimizer, by_layer), derive_key(config.seed, "critics")
-        )
+        rules = Rules(batch_size, discount, target_rate, target_noise, noise_limit, actor_delay)
+        sizes, activation = [network.inputs, *network.options["hidden"], network.outputs], network.options["activation"]
+        stepping, key = Stepping(run.optimizer, _needs_layers(config)), derive_key(config.seed, "critics")
+        self._td3 = TD3(sizes, Layout(model).values(), activation, critic_hidden, rules, stepping, key)
         breeding = sigma, initial_sigma, elite_fraction, tournament_size, crossover_fraction, mutation_fraction
         self._ga = GA(model, population, *breeding, config.seed) if population else None
         self._experience, self._sigma, self._exploration = Experience(spec, replay_size), sigma, exploration
@@ -104,10 +96,12 @@ class ERL(EpisodicLearner):
         spec, row = self._spec, 4 * row_size(self._spec)
         sizes = [spec.network.inputs + spec.network.outputs, *critic_hidden, 1]
         weights, features = 2 * size_of(sizes) + spec.network.size, sum(sizes) + sum(spec.network.options["hidden"])
+        tape = 3.0 * row * (self._config.rollout.max_steps or self._config.env.max_steps or _USUAL_STEPS)
         needs = [
             ("strategy.critic_hidden or policy.hidden", 60.0 * weights),
             ("strategy.batch_size", batch_size * (8 * features + 12 * row + 4 * weights / SHARD)),
             ("strategy.replay_size", replay_size * (3.0 * row + 20)),  # while it is saved or loaded
+            ("strategy.population or rollout.episodes", (population + 1) * self._config.rollout.episodes * tape),
             ("strategy.population or policy.hidden", 4 * (GA.vectors_needed(population) + 2) * spec.network.size),
         ]
         self._require_memory(population + 1, [], needs)
@@ -146,7 +140,8 @@ class ERL(EpisodicLearner):
 
     def _train(self, updates: int) -> dict[str, float]:
         td3, compute, before = self._td3, self._run.compute, self._actor()
-        lr, _ = (self._run.follow_lr_schedule(part.optimizer, self._generation) for part in (td3.actor, td3.critics))
+        for trained in (td3.actor, td3.critics):
+            lr = self._run.follow_lr_schedule(trained.optimizer, self._generation)
         key, threads = derive_key(self._config.seed, "batches", self._generation), min(compute.workers, usable_cores())
         with np.errstate(invalid="ignore", over="ignore"):
             for batches in self._experience.batches(updates, td3.rules.batch_size, key, self._normalizer):
@@ -188,6 +183,11 @@ class ERL(EpisodicLearner):
         self._experience.load_state_dict(state["experience"])
         if self._ga:
             self._ga.load_state_dict(state["ga"])
+
+
+def _needs_layers(config: Config) -> bool:
+    assert config.optimizer
+    return config.optimizer.options.get("gradient_centralization") or not config.optimizer.target.startswith("evorun.")
 
 
 def _require_continuous(spec: PolicySpec, task: str) -> None:

@@ -35,12 +35,8 @@ class Experience:
 
     def batches(self, count: int, size: int, key: int, normalizer: Normalizer) -> Iterator[Array]:
         """Some at a time, as `td3_kernel` takes them."""
-        steps, generator, actions = (
-            np.flatnonzero(self._is_step),
-            np.random.default_rng(key),
-            self._spec.network.outputs,
-        )
-        at_once = max(1, _FLOATS_AT_ONCE // (size * self._rows.shape[1]))
+        steps, generator = np.flatnonzero(self._is_step), np.random.default_rng(key)
+        actions, at_once = self._spec.network.outputs, max(1, _FLOATS_AT_ONCE // (size * self._rows.shape[1]))
         for first in range(0, count, at_once):
             drawn = range(first, min(first + at_once, count))
             places = steps[generator.integers(len(steps), size=len(drawn) * size)]
@@ -52,9 +48,7 @@ class Experience:
 
     def _inputs(self, rows: Array, normalizer: Normalizer) -> Array:
         spec = self._spec
-        centred = made_finite(
-            (rows[:, spec.reads] if spec.reads else rows[:, : spec.network.inputs]) - normalizer.shift
-        )
+        centred = made_finite(rows[:, spec.reads or slice(spec.network.inputs)] - normalizer.shift)
         return standardized(centred, normalizer.scale, normalizer.mixing) if spec.normalize else centred
 
     def state_dict(self) -> dict[str, Any]:

@@ -63,16 +63,20 @@ class MapElites(EpisodicLearner):
         self._model = run.model(self._spec, HOST)
         self._first = Layout(self._model).values()
         self._climbers = ES(self._model, None, climbers, climbing_sigma, seed=run.config.seed) if climbers else None
+        self._generation, self._validated = 0, -1  # the cell that validation has picked in this generation
+        self._in_words = f"of {', '.join(measures)}, population {population:,}, {size:,} parameters"
+        if run.begun:  # its checkpoint has the cells
+            return
         try:
             self._names, bounds = self._found(measures, ranges)
-            self._archive = _archive_for(archive, cells, bounds, size)
+            self._take(_archive_for(archive, cells, bounds, size))
         except BaseException:
             self.close()
             raise
-        self._generation, self._validated = 0, -1  # the cell that validation has picked in this generation
-        kind = "cells" if self._archive.centres is None else "Voronoi cells"
-        cells_in_words = f"{' × '.join(f'{side:,}' for side in self._archive.shape)} {kind} of {', '.join(measures)}"
-        self.description = f"{cells_in_words}, population {population:,}, {size:,} parameters"
+
+    def _take(self, archive: Archive) -> None:
+        self._archive, sides = archive, " × ".join(f"{side:,}" for side in archive.shape)
+        self.description = f"{sides} {'cells' if archive.centres is None else 'Voronoi cells'} {self._in_words}"
 
     def _found(self, wanted: list[str], ranges: dict[str, Any]) -> tuple[list[str], Array]:
         """The single measures and their ranges. A whole episode is played, since some come only at its end."""
@@ -187,7 +191,7 @@ class MapElites(EpisodicLearner):
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._generation, self._validated, self._names = state["generation"], state["validated"], state["measures"]
-        self._archive = Archive.restored(state["archive"])
+        self._take(Archive.restored(state["archive"]))
         if self._climbers:
             self._climbers.load_state_dict(state["climbers"])
         self._normalizer = unpack_normalizer(state["policy"]["normalizer"])

@@ -93,10 +93,8 @@ class TD3:
         )
         # A last block of inputs is read whole. An odd count keeps panels off the same lines of the cache.
         stride = LANES * ((columns + sum(sizes[1:]) + sum(critic_sizes[1:]) + LANES) | 1)
-        (signals, slopes), self._losses = (
-            aligned_zeros(2 * shards * MOST_PANELS * stride).reshape(2, -1),
-            aligned_zeros(shards),
-        )
+        signals, slopes = aligned_zeros(2 * shards * MOST_PANELS * stride).reshape(2, -1)
+        self._losses = np.zeros(shards, np.float32)
         self._shards = packed(Shards(shards, stride, signals, slopes, actor.gradients, critics.gradients, self._losses))
 
     def start(self) -> None:

@@ -104,18 +104,11 @@ def td3_kernel(activation: str) -> Kernel:
                 action = clip(_read(signals, panels, p, chosen + j), -1.0, 1.0)
                 _write(signals, panels, p, at, clip(action + noise, -1.0, 1.0))
         for twin in range(rolled(2)):
-            forward(
-                networks.critic_layers, from_offset(networks.slow_critics, twin * networks.critic_size), after, panels
-            )
+            weights = from_offset(networks.slow_critics, twin * networks.critic_size)
+            forward(networks.critic_layers, weights, after, panels)
             for p in range(panels.number):  # the lowest so far waits in a slope that is not in use
-                later = _read(signals, panels, p, value)
-                _write(
-                    panels.slopes,
-                    panels,
-                    p,
-                    reward,
-                    minimum(_read(panels.slopes, panels, p, reward), later) if twin else later,
-                )
+                later, lowest = _read(signals, panels, p, value), _read(panels.slopes, panels, p, reward)
+                _write(panels.slopes, panels, p, reward, minimum(lowest, later) if twin else later)
         for p in range(panels.number):
             later = networks.discount * _read(panels.slopes, panels, p, reward)
             goes_on = _read(signals, panels, p, reward + 1) != 0.0

@@ -89,7 +89,5 @@ def episodes_of(records: list[Record]) -> Episodes:
     returns, lengths, bonuses, masked, at_bounds = map(np.array, numbers)
     names = dict.fromkeys(name for measures in each for name in measures)
     measures = {name: np.array([measures.get(name, math.nan) for measures in each]) for name in names}
-    joined = None if tapes[0] is None else np.concatenate(tapes)
-    return Episodes(
-        returns, lengths, bonuses, np.array(sums), np.array(non_finite), masked, at_bounds, measures, joined
-    )
+    episodes = Episodes(returns, lengths, bonuses, np.array(sums), np.array(non_finite), masked, at_bounds, measures)
+    return episodes if tapes[0] is None else episodes._replace(tapes=np.concatenate(tapes))

@@ -108,13 +108,9 @@ class CompiledRollouts(Rollouts):
     def _recorded(self, population: Population, seeds: Seeds, normalizer: Normalizer, recorder: Recorder) -> Episodes:
         self.start_recording()
         assert self._lockstep
-        envs = TaskVector(
-            self.plan.task, self.plan.dtype, self._starts.draw(seeds.first, seeds.offsets(population).ravel())
-        )
-        cast, max_steps = (
-            self._lockstep.cast(population.rows(), seeds.per_member, normalizer),
-            min(self._max_steps, seeds.max_steps),
-        )
+        starts = self._starts.draw(seeds.first, seeds.offsets(population).ravel())
+        envs, max_steps = TaskVector(self.plan.task, self.plan.dtype, starts), min(self._max_steps, seeds.max_steps)
+        cast = self._lockstep.cast(population.rows(), seeds.per_member, normalizer)
         played = self._lockstep.episodes(envs, cast, seeds.first, max_steps, recorder)
         watching.played(envs.num_envs)
         return played
