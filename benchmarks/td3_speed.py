@@ -1,4 +1,4 @@
-"""TD3's updates a second, with the draws from the buffer, on steps of HalfCheetah. Then the optimizers' own steps."""
+"""The time to save ERL's buffer; TD3's updates a second on HalfCheetah; and the optimizers' own steps."""
 
 import tempfile
 import time
@@ -17,13 +17,13 @@ UPDATES, ROUNDS = 1000, 3
 
 
 def ours(hidden: list[int], batch: int, workers: int) -> float:
-    """Of whole generations, so with an episode of 1,000 steps for each 1,000 updates."""
+    """Of whole generations, so with 1,000 steps of episodes for each 1,000 updates."""
     sizes = str(hidden).replace(" ", "")
     networks = f"policy.hidden={sizes} strategy.critic_hidden={sizes} strategy.batch_size={batch}"
     rest = (
         f"strategy.updates_per_step=1 strategy.most_updates={UPDATES} strategy.warm_up_steps=0 strategy.actor_delay=2"
     )
-    line = f"env=half_cheetah strategy=erl strategy.population=0 {networks} {rest} workers={workers}"
+    line = f"env=half_cheetah strategy=erl strategy.population=0 rollout.episodes=5 {networks} {rest} workers={workers}"
     with trained(*line.split(), "stop.generations=3", "eval.score_episodes=1") as run:
         first, *_, last = run.rows
     return float((last["updates"] - first["updates"]) / (last["seconds"] - first["seconds"]))

@@ -17,8 +17,7 @@ from evorun.learners.base import Setup, Step
 from evorun.learners.episodic import EpisodicLearner, best_of, merged
 from evorun.learners.experience import Experience
 from evorun.learners.figures import norms
-from evorun.learners.td3 import TD3, Rules, Stepping, size_of
-from evorun.learners.td3_kernel import SHARD
+from evorun.learners.td3 import TD3, Rules, Stepping, shard_rows, size_of
 from evorun.networks.kinds import MLP
 from evorun.networks.layout import Layout
 from evorun.optim.ranger import with_average_if_kept
@@ -99,7 +98,7 @@ class ERL(EpisodicLearner):
         tape = 3.0 * row * (self._config.rollout.max_steps or self._config.env.max_steps or _USUAL_STEPS)
         needs = [
             ("strategy.critic_hidden or policy.hidden", 60.0 * weights),
-            ("strategy.batch_size", batch_size * (8 * features + 12 * row + 4 * weights / SHARD)),
+            ("strategy.batch_size", batch_size * (8 * features + 12 * row + 4 * weights / shard_rows(batch_size))),
             ("strategy.replay_size", replay_size * (3.0 * row + 20)),  # while it is saved or loaded
             ("strategy.population or rollout.episodes", (population + 1) * self._config.rollout.episodes * tape),
             ("strategy.population or policy.hidden", 4 * (GA.vectors_needed(population) + 2) * spec.network.size),

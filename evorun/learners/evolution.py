@@ -16,6 +16,7 @@ from evorun.learners.base import Setup, Step
 from evorun.learners.episodic import EpisodicLearner, merged
 from evorun.learners.figures import norms
 from evorun.learners.states import snapshot
+from evorun.optim.fused import prepare_for
 from evorun.policies.normalizer import Normalizer
 from evorun.policies.saved import pack_policy, unpack_normalizer
 from evorun.populations import DensePopulation, Population
@@ -52,6 +53,7 @@ class EvolutionLearner(EpisodicLearner):
 
     def start(self) -> None:
         load_noise_kernel(self._strategy.device)
+        prepare_for(self._optimizer)
         self._rollouts.start()
 
     def step(self) -> Step:

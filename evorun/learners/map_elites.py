@@ -14,6 +14,7 @@ from evorun.environments.measures import chosen_measures
 from evorun.learners.base import Setup, Step
 from evorun.learners.episodic import EpisodicLearner, best_of, by_member
 from evorun.networks.layout import Layout
+from evorun.optim.fused import prepare_for
 from evorun.policies.saved import pack_policy, unpack_normalizer
 from evorun.populations import DensePopulation, GaussianNoise
 from evorun.populations.noise import load_noise_kernel
@@ -101,6 +102,7 @@ class MapElites(EpisodicLearner):
 
     def start(self) -> None:
         load_noise_kernel()
+        prepare_for(self._climbers and self._climbers.optimizer)
         self._rollouts.start()
 
     def step(self) -> Step:

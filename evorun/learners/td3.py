@@ -12,7 +12,7 @@ from torch import nn
 from evorun.compiler.cache import load_kernel, packed
 from evorun.compute.arrays import Array, aligned_zeros
 from evorun.compute.threads import on_threads
-from evorun.learners.td3_kernel import CLOSED, HELPING, OF_ACTOR, SHARD, Networks, Shards, td3_kernel
+from evorun.learners.td3_kernel import CLOSED, HELPING, OF_ACTOR, Networks, Shards, td3_kernel
 from evorun.networks.by_hand import LANES, MOST_PANELS, layer_table
 from evorun.optim.fused import prepare_for
 
@@ -78,7 +78,8 @@ class TD3:
         key: int,
     ) -> None:
         self.rules, self.updates, self._activation = rules, 0, activation
-        critic_sizes, shards = [sizes[0] + sizes[-1], *critic_hidden, 1], -(-rules.batch_size // SHARD)
+        critic_sizes, rows = [sizes[0] + sizes[-1], *critic_hidden, 1], shard_rows(rules.batch_size)
+        shards = -(-rules.batch_size // rows)
         actor = self.actor = _Trained(sizes, weights, shards, stepping)
         critics = self.critics = _Trained(critic_sizes, _drawn_twins(critic_sizes, key), shards, stepping)
         columns = 2 * critic_sizes[0] + 2
@@ -95,7 +96,8 @@ class TD3:
         stride = LANES * ((columns + sum(sizes[1:]) + sum(critic_sizes[1:]) + LANES) | 1)
         signals, slopes = aligned_zeros(2 * shards * MOST_PANELS * stride).reshape(2, -1)
         self._losses = np.zeros(shards, np.float32)
-        self._shards = packed(Shards(shards, stride, signals, slopes, actor.gradients, critics.gradients, self._losses))
+        results = actor.gradients, critics.gradients, self._losses
+        self._shards = packed(Shards(shards, rows, stride, signals, slopes, *results))
 
     def start(self) -> None:
         self._kernel = load_kernel(td3_kernel, self._activation)
@@ -139,6 +141,13 @@ class TD3:
         self.updates = state["updates"]
         self.actor.load_state_dict(state["actor"])
         self.critics.load_state_dict(state["critics"])
+
+
+def shard_rows(batch_size: int) -> int:
+    """That one thread takes. Shards are the same for any threads, and are added in order, so those change no bit."""
+    panels = -(-batch_size // LANES)
+    shards = max(-(-panels // MOST_PANELS), 2 if panels > 3 else 1)
+    return LANES * -(-panels // shards)
 
 
 def size_of(sizes: list[int]) -> int:

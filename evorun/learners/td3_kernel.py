@@ -25,7 +25,6 @@ from evorun.compiler.lanes import (
 from evorun.compiler.maths import clip, minimum
 from evorun.networks.by_hand import LANES, MOST_PANELS, ZERO, Panels, layer_of, passes
 
-SHARD = LANES * MOST_PANELS  # rows that one thread takes. Shards are added in order, so the threads change no bit.
 OF_ACTOR, HELPING = -1, -2
 CLOSED, _JOB, _JOBS_GIVEN = range(3)  # on the board
 _PULL_BACK = 1.0  # on an output that is beyond its bound, for each unit of the overshoot
@@ -52,6 +51,7 @@ class Shards(NamedTuple):
     """Each array has a row for each shard. The last three hold their parts of the batch's means."""
 
     number: int
+    rows: int  # of each but the last
     stride: int
     signals: Floats
     slopes: Floats
@@ -155,12 +155,12 @@ def td3_kernel(activation: str) -> Kernel:
 
     @inlined
     def work(networks: Networks, shards: Shards, batches: Floats, job: int, n: int) -> None:
-        rows, scratch = min(SHARD, networks.batch_size - n * SHARD), n * MOST_PANELS * shards.stride
+        rows, scratch = min(shards.rows, networks.batch_size - n * shards.rows), n * MOST_PANELS * shards.stride
         signals, slopes = from_offset(shards.signals, scratch), from_offset(shards.slopes, scratch)
         panels = Panels((rows + LANES - 1) // LANES, shards.stride, signals, slopes)
         of_one = from_offset(shards.actor_gradients, n * networks.actor_size)
         of_two = from_offset(shards.critics_gradients, n * 2 * networks.critic_size)
-        first_row = job * networks.batch_size + n * SHARD
+        first_row = job * networks.batch_size + n * shards.rows
         shard = Shard(first_row, rows, of_one, of_two, from_offset(shards.critic_losses, n))
         if job == OF_ACTOR:
             of_actor(networks, shard, panels)

@@ -36,6 +36,8 @@ def adam_delta(
 class AdamDelta(TensorwiseOptimizer):
     """Adds `adam_delta`'s increment. Unlike in `torch.optim.Adam`, `eps` meets v before its bias correction."""
 
+    fuses = True
+
     @checked
     def __init__(
         self,

@@ -49,9 +49,10 @@ def fused_step(tensors: Sequence[Tensor], move: Move) -> None:
     torch.autograd.graph.increment_version(changed)
 
 
-def prepare_for(optimizer: torch.optim.Optimizer) -> None:
+def prepare_for(optimizer: Any) -> None:
     """Compile now what its first step might."""
-    if sum(parameter.numel() for parameter in optimizer.param_groups[0]["params"]) >= FUSED_FROM:
+    parameters = optimizer.param_groups[0]["params"] if getattr(optimizer, "fuses", False) else ()
+    if sum(parameter.numel() for parameter in parameters if parameter.is_cpu) >= FUSED_FROM:
         _kernel_for(torch.float32)
 
 

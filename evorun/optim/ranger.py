@@ -20,6 +20,7 @@ from evorun.optim.fused import FUSED_FROM, Move, can_fuse, fused_step
 class Ranger(TensorwiseOptimizer):
     """With `rectified` and `lookahead` off, this is Adam."""
 
+    fuses = True
     _average_is_in = False
 
     @checked
