@@ -51,7 +51,7 @@ class MapElites(EpisodicLearner):
         climbers: Annotated[Whole, Field(multiple_of=2), sized(1e8)],
         climbing_sigma: Sigma,
         retrials: Annotated[Whole, sized(10_000)],
-        floor: Number,
+        floor: Annotated[Number, Field(ge=-1e15, le=1e15)],
     ) -> None:
         super().__init__(run)
         self._population, self._retrials, self._floor = population, retrials, floor

@@ -30,6 +30,7 @@ MAY_BE_HUGE = (
     "generations",
     "cache_size",
     "sampled_moves",
+    "warm_up_steps",
 )
 
 
@@ -71,7 +72,7 @@ def test_every_numeric_setting_refuses_absurd_numbers(huge, negative, tiny):
         key = ".".join(map(str, path))
         absurd = [10**400, math.nan, math.inf, -math.inf]
         absurd += [] if any(word in key for word in MAY_BE_HUGE) else [huge, 1e308]
-        absurd += [] if key == "stop.score" else [negative]
+        absurd += [] if key in ("stop.score", "strategy.floor") else [negative]
         for value in absurd:
             with pytest.raises(UsageError, match=f"^{key} cannot be .{{1,150}}$"):
                 check(data, path, value)
