@@ -36,8 +36,8 @@ def plot_archives(groups: list[Group], out: Path) -> None:
                 panel = figure.add_subplot(rows, columns, len(figure.axes) + 1)
                 archive, names = _read(run["path"])
                 drawn.append(_draw(panel, archive, list(map(printable, names))))
-                title = f"{group.title}, {group.short_label}, seed {run['seed']}"
-                panel.set_title(f"{filled(title, 38)}\n{archive.figures(0)['coverage']:.0%} of the cells filled")
+                title, coverage = filled(f"{group.title}, {group.short_label}", 38), archive.figures(0)["coverage"]
+                panel.set_title(f"{title}\nseed {run['seed']}: {coverage:.1%} of the cells filled")
             for cells in drawn:
                 cells.set_clim(min(each.norm.vmin for each in drawn), max(each.norm.vmax for each in drawn))
         for panel in list(figure.axes):
