@@ -186,10 +186,10 @@ class Display:
         return {
             "generation": f"{row['generation']:,}",
             "mean": score(row["return_mean"]),
-            "max": score(row["return_max"]),
+            # Both would not fit 80 columns.
+            **({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {"max": score(row["return_max"])}),
             "eval": score(row.get("eval_return")),
             "best": score(self._progress.best_return),
-            **({"coverage": f"{row['coverage']:.1%}"} if "coverage" in row else {}),
             "steps": count(row["env_steps"]),
             "steps/s": count(steps / seconds) if seconds else "-",
             "time": duration(self._seconds()),
