@@ -71,7 +71,7 @@ class Lockstep:
                 measures.add(infos, playing)
             if np.count_nonzero(ended := np.logical_or(terminated, truncated).reshape(count)):
                 lengths[playing & ended] = length
-                if recorder:
+                if recorder and (playing & ended).any():
                     self._note_ends(envs, cast, playing & ended, infos, recorder)
                 cast.playing[:] = playing = playing & ~ended
                 if not np.count_nonzero(playing):

@@ -47,6 +47,7 @@ def test_it_resumes_bit_for_bit_with_other_workers(settings):
         "backend=compiled",
         "backend=gymnasium",
         *(f"env.id=rovers:{mode}-v0 backend=vector" for mode in ("Rover", "NextStep", "SameStep", "Disabled")),
+        "env.id=rovers:SameStep-v0 backend=vector env.max_steps=40",  # where some end a second time
         "backend=compiled rollout.max_steps=8",
         "backend=gymnasium rollout.max_steps=8",
     ],
