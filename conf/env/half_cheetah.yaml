@@ -15,7 +15,7 @@ tuned:
     strategy: {sigma: 0.06, top_fraction: 0.25}
   erl:
     strategy: {discount: 0.98, warm_up_steps: 200000}
-    rollout: {max_steps: 200, episodes: 2}  # in longer ones, a third of the seeds learn to run on their backs
+    rollout: {max_steps: 200, episodes: 2}  # in longer ones, some seeds learn to run on their backs
     eval: {every: 10, episodes: 16}
     stop: {steps: 7e5}
   ga:

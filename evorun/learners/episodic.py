@@ -15,6 +15,7 @@ from evorun.policies.normalizer import Normalizer, sums_size
 from evorun.policies.saved import describe_spec, unpack_policy
 from evorun.populations import DensePopulation, Population
 from evorun.rollouts.interface import Episodes, Seeds
+from evorun.strategies.shaping import best_first
 
 Needs = list[tuple[str, float]]  # what to shrink, and the bytes that it takes
 _FITTING_ROUNDS = 2  # the second sees how the first members act on normalised inputs
@@ -106,9 +107,8 @@ def by_member(values: Array, seeds: Seeds) -> Array:
 
 def best_of(returns: Array) -> tuple[int, float]:
     """Its place and its value. One that is not finite ranks last."""
-    values = np.array(returns.tolist())
-    best = int(np.where(np.isfinite(values), values, -np.inf).argmax())
-    return best, float(values[best])
+    best = int(best_first(returns)[0])
+    return best, float(returns[best])
 
 
 def merged(normalizer: Normalizer, episodes: Episodes) -> Normalizer:

@@ -22,6 +22,7 @@ from evorun.rollouts.interface import Episodes, Seeds
 from evorun.strategies import ES
 from evorun.strategies.archive import Archive, Members, iso_line, voronoi_centres
 from evorun.strategies.crossover import mlp_crossover
+from evorun.strategies.shaping import best_first
 from evorun.support.errors import RunError, UsageError, suggestion
 from evorun.support.keys import derive_key
 from evorun.tasks.mujoco.gait import FOOT_CONTACT
@@ -157,7 +158,7 @@ class MapElites(EpisodicLearner):
 
     def _finalists(self) -> Array:
         filled = self._archive.filled
-        return filled[np.argsort(-self._archive.elites.returns[filled], kind="stable")[:_FINALISTS]]
+        return filled[best_first(self._archive.elites.returns[filled]).numpy()[:_FINALISTS]]
 
     def validate(self) -> float:
         if not len(finalists := self._finalists()):

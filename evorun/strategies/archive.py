@@ -47,7 +47,7 @@ class Archive:
         shares = ((measures - low) / (high - low)).clip(0, 1)
         if self.centres is not None:
             return _nearest(shares, self.centres)
-        # Without the nudge, rounding could put a value that is on an edge, as 3 steps of 32 are, below it.
+        # Without the nudge, rounding could put a value that is on an edge, as 1/49 is among 49 cells, below it.
         return np.ravel_multi_index(tuple((shares * self.shape + 1e-9).astype(int).T), self.shape, mode="clip")
 
     def hopefuls(self, members: Members) -> Array:
